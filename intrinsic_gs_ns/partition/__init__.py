@@ -1,0 +1,1 @@
+"""From an affinity graph to communities and their hierarchy."""

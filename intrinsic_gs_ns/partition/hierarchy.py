@@ -1,0 +1,47 @@
+"""The merge tree that holds every granularity at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+FINEST, COARSEST = -4.0, 4.0
+"""The granularities that users can ask for: parts below zero, objects at zero, groups above."""
+
+
+@dataclass(frozen=True, eq=False)
+class Hierarchy:
+    """A binary forest. Nodes below `leaf_count` are leaves, and merge m makes node `leaf_count + m`."""
+
+    leaf_count: int
+    merges: np.ndarray
+    """(M, 2) int32: the two nodes that each merge joins."""
+    heights: np.ndarray
+    """(M,) float32: the granularity from which each merge holds. No node is lower than its children."""
+
+    @property
+    def node_count(self) -> int:
+        return self.leaf_count + len(self.merges)
+
+    @cached_property
+    def parents(self) -> np.ndarray:
+        """(nodes,) int32. A root is its own parent."""
+        parents = np.arange(self.node_count, dtype=np.int32)
+        parents[self.merges] = np.arange(self.leaf_count, self.node_count)[:, None]
+        return parents
+
+    def cut(self, granularity: float = 0.0) -> np.ndarray:
+        """(leaves,) int32: the node that each leaf belongs to at this granularity."""
+        holds = np.concatenate([np.zeros(self.leaf_count, bool), self.heights <= granularity])
+        tops = np.where(holds[self.parents], self.parents, np.arange(self.node_count, dtype=np.int32))
+        while not np.array_equal(higher := tops[tops], tops):
+            tops = higher
+        return tops[: self.leaf_count]
+
+    def totals(self, leaf_values: np.ndarray) -> np.ndarray:
+        """Sum (leaves, ...) values over every node, giving (nodes, ...)."""
+        totals = np.zeros((self.node_count, *leaf_values.shape[1:]), leaf_values.dtype)
+        totals[: self.leaf_count] = leaf_values
+        for node, (left, right) in enumerate(self.merges.tolist(), self.leaf_count):
+            totals[node] = totals[left] + totals[right]
+        return totals

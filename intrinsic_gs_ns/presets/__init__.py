@@ -1,0 +1,1 @@
+"""The segmentation methods. Each turns a scene into a grouping."""

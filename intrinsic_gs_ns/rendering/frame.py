@@ -1,0 +1,40 @@
+"""The interface that both back ends offer."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from ..scene import Camera, Gaussians, RasterRules
+
+
+class Frame(ABC):
+    """Gaussians as one camera sees them. Each method makes one image of that view."""
+
+    def __init__(self, gaussians: Gaussians, camera: Camera, rules: RasterRules) -> None:
+        self.gaussians = gaussians
+        self.camera = camera.centred() if rules.centred else camera
+        self.rules = rules
+
+    @abstractmethod
+    def colour(self, background: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> np.ndarray:
+        """(H, W, 3) float32 RGB in [0, 1], with view-dependent colour."""
+
+    @abstractmethod
+    def blend(self, colours: np.ndarray) -> np.ndarray:
+        """Blend (N, 3) values of the caller's own. Gives (H, W, 4) float32, with alpha last."""
+
+    @abstractmethod
+    def weights(self, mask: np.ndarray | None = None) -> np.ndarray:
+        """(N,) float32: each Gaussian's blend weight, summed over the image or an (H, W) mask."""
+
+    @abstractmethod
+    def label_map(self, labels: np.ndarray) -> np.ndarray:
+        """(H, W) int32: of (N,) labels from 0, the one with over half of a pixel's weight, or else 0."""
+
+    def depth(self, *, normalised: bool = True) -> np.ndarray:
+        """(H, W) float32 blended camera depth, divided by alpha if `normalised`, and 0 where empty."""
+        row = self.camera.world_to_camera[2]
+        with np.errstate(all="ignore"):  # unusable rows are never drawn
+            depths = (self.gaussians.means @ row[:3] + row[3]).astype(np.float32)
+        image = self.blend(np.repeat(depths[:, None], 3, axis=1))
+        return image[..., 0] / np.maximum(image[..., 3], 1e-10) if normalised else image[..., 0]

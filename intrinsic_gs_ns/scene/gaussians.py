@@ -1,0 +1,114 @@
+"""Gaussians at one moment."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from .rotations import matrices_to_quats, quats_to_matrices, unit
+
+SH_C0 = 0.28209479177387814
+_SH_REST_COUNTS = (0, 3, 8, 15, 24)
+# Beyond these, squares overflow float32.
+_MAX_COORDINATE = 1e15
+_MAX_LOG_SCALE = 30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """Raw parameters as a standard splat PLY stores them, so that exports can be bit for bit."""
+
+    means: np.ndarray
+    """(N, 3) float32, or float64 where the source has doubles."""
+    quats_wxyz: np.ndarray
+    """(N, 4) float32, of any length."""
+    log_scales: np.ndarray
+    """(N, 3) float32."""
+    opacity_logits: np.ndarray
+    """(N,) float32. Positive infinity means opaque."""
+    sh_dc: np.ndarray
+    """(N, 3) float32: spherical harmonics of degree 0."""
+    sh_rest: np.ndarray
+    """(N, K, 3) float32 with K of 0, 3, 8, 15 or 24. It may be a strided view of a file."""
+    sheared: bool = False
+    """The quaternions enter the matrix formula unnormalised, as deformed ones do in Inria's rasterizer."""
+
+    def __post_init__(self) -> None:
+        count = len(self.means)
+        shapes = {"means": (3,), "quats_wxyz": (4,), "log_scales": (3,), "opacity_logits": (), "sh_dc": (3,)}
+        for name, shape in shapes.items():
+            array = getattr(self, name)
+            if array.shape != (count, *shape):
+                raise InputError(f"{name} must have shape {(count, *shape)}, not {array.shape}")
+            keeps_doubles = name == "means" and array.dtype == np.float64
+            # One layout for every kernel, so that each compiles once.
+            object.__setattr__(self, name, np.require(array, "f8" if keeps_doubles else "f4", "CAWE"))
+        if self.sh_rest.shape not in [(count, k, 3) for k in _SH_REST_COUNTS]:
+            raise InputError(
+                f"higher SH must have shape ({count}, K, 3) with K in {_SH_REST_COUNTS}, "
+                f"not {self.sh_rest.shape}"
+            )
+
+    def __len__(self) -> int:
+        return len(self.means)
+
+    def take(self, rows: np.ndarray) -> Gaussians:
+        """The Gaussians at the given row numbers."""
+        names = ("means", "quats_wxyz", "log_scales", "opacity_logits", "sh_dc")
+        taken = {name: getattr(self, name).take(rows, axis=0) for name in names}
+        return Gaussians(**taken, sh_rest=self.sh_rest[rows], sheared=self.sheared)
+
+    def diffuse(self) -> Gaussians:
+        """The same Gaussians without view-dependent colour, which is most of their size."""
+        return replace(self, sh_rest=np.empty((len(self), 0, 3), np.float32))
+
+    @cached_property
+    def opacities(self) -> np.ndarray:
+        """(N,) in [0, 1]."""
+        return 0.5 + 0.5 * np.tanh(0.5 * self.opacity_logits)
+
+    @cached_property
+    def scales(self) -> np.ndarray:
+        """(N, 3) standard deviations."""
+        return np.exp(np.minimum(self.log_scales, _MAX_LOG_SCALE))
+
+    @cached_property
+    def colours(self) -> np.ndarray:
+        """(N, 3) base RGB in [0, 1]."""
+        return np.clip(0.5 + SH_C0 * self.sh_dc, 0, 1)
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """(N,) bool: the rows that describe a Gaussian at all. The others are never drawn or labelled."""
+        with np.errstate(all="ignore"):
+            length = np.einsum("ij,ij->i", self.quats_wxyz, self.quats_wxyz)
+            fine = (np.abs(self.means) < _MAX_COORDINATE) & (self.log_scales < _MAX_LOG_SCALE)
+            fine &= np.isfinite(self.sh_dc)
+            rest_is_finite = np.isfinite(np.einsum("ijk->i", self.sh_rest))
+        has_rotation = (length > 0) & np.isfinite(length)
+        return fine[:, 0] & fine[:, 1] & fine[:, 2] & has_rotation & rest_is_finite & ~np.isnan(self.opacities)
+
+    def axes(self) -> np.ndarray:
+        """(N, 3, 3) whose columns are the local axes, each one standard deviation long."""
+        quats = self.quats_wxyz if self.sheared else unit(self.quats_wxyz)
+        return quats_to_matrices(quats) * self.scales[:, None, :]
+
+    def covariances(self) -> np.ndarray:
+        """(N, 3, 3)."""
+        axes = self.axes()
+        return axes @ axes.transpose(0, 2, 1)
+
+    def unsheared(self) -> Gaussians:
+        """The same shapes, as rotations and scales that any renderer reads alike."""
+        if not self.sheared:
+            return self
+        rows = np.flatnonzero(self.usable)
+        rotations, scales, _ = np.linalg.svd(self.axes()[rows])
+        rotations[:, :, 2] *= np.sign(np.linalg.det(rotations))[:, None]
+        quats, log_scales = self.quats_wxyz.copy(), self.log_scales.copy()
+        quats[rows] = matrices_to_quats(rotations)
+        log_scales[rows] = np.log(np.maximum(scales, np.finfo(np.float32).tiny))
+        return replace(self, quats_wxyz=quats, log_scales=log_scales, sheared=False)

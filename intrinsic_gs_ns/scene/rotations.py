@@ -1,0 +1,27 @@
+"""Quaternions, always in w, x, y, z order."""
+
+import numpy as np
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale (..., D) vectors to length one. Zero vectors stay zero."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return vectors / np.maximum(lengths, np.finfo(lengths.dtype).tiny)
+
+
+def quats_to_matrices(quats_wxyz: np.ndarray) -> np.ndarray:
+    """(N, 4) to (N, 3, 3), by the formula for unit quaternions. It does not normalise."""
+    w, x, y, z = quats_wxyz.T
+    entries = [
+        *(1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y)),
+        *(2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x)),
+        *(2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y)),
+    ]
+    return np.stack(entries, axis=-1).reshape(-1, 3, 3)
+
+
+def matrices_to_quats(rotations: np.ndarray) -> np.ndarray:
+    """(N, 3, 3) rotations to (N, 4) unit quaternions."""
+    from scipy.spatial.transform import Rotation
+
+    return np.roll(Rotation.from_matrix(rotations).as_quat(), 1, axis=-1)

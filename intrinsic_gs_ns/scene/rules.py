@@ -1,0 +1,20 @@
+"""The rasterizer conventions that a scene was fitted under."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RasterRules:
+    """Where rasterizers differ. A scene looks right only under the rules that it was trained with."""
+
+    near: float = 0.01
+    """Gaussians at this camera depth or nearer are not drawn."""
+    max_alpha: float = 0.999
+    antialiased: bool = False
+    """Fade each Gaussian by as much as the screen-space blur widens it."""
+    centred: bool = False
+    """Put the principal point at the image centre, whatever the camera says."""
+
+
+GSPLAT_RULES = RasterRules()
+INRIA_RULES = RasterRules(near=0.2, max_alpha=0.99, centred=True)

@@ -1,0 +1,70 @@
+"""A trained scene: Gaussians, how they move, and the views that they were fitted to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from .camera import Camera
+from .gaussians import Gaussians
+from .rules import GSPLAT_RULES, RasterRules
+
+MIDDLE_TIME = 0.5
+
+
+class Motion(Protocol):
+    """How a 4D scene changes. Rows keep their identity over time."""
+
+    def pose(self, canonical: Gaussians, rows: np.ndarray, time: float, device: str) -> Gaussians:
+        """Pose some Gaussians at a time in [0, 1], at a cost in proportion to their number.
+
+        `canonical` holds only those Gaussians, and `rows` gives their row numbers in the scene. Where a
+        format adds an offset to the unit quaternion, return that sum unnormalised; otherwise return unit
+        quaternions. `device` is "cpu" or "cuda".
+        """
+        ...
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where a scene came from, so that a result can find it again."""
+
+    path: Path
+    """Absolute. `read_scene(path, data=data)` gives the same scene."""
+    format: str
+    files: tuple[Path, ...]
+    """The files that hold the Gaussians and their motion, which the fingerprint covers."""
+    data: Path | None = None
+    """The dataset that the user named."""
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    gaussians: Gaussians
+    """Every input row, in input order. In a 4D scene they are canonical, and may match no moment."""
+    cameras: tuple[Camera, ...] = ()
+    motion: Motion | None = None
+    rules: RasterRules = GSPLAT_RULES
+    background: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    records: np.ndarray | None = None
+    """(N,) structured: a source PLY's own rows, so that exports keep its types and extra properties."""
+    dataset_to_scene: np.ndarray | None = None
+    """(4, 4) similarity, where the trainer moved the dataset's frame."""
+    source: Source | None = None
+    notes: tuple[str, ...] = ()
+    """One-line remarks from the reader, such as a dataset that was not found."""
+
+    def at(self, time: float | None = None, rows: np.ndarray | None = None, *, device: str = "cpu") -> Gaussians:
+        """The Gaussians, or some rows of them, at a time in [0, 1]. The default is the middle."""
+        canonical = self.gaussians if rows is None else self.gaussians.take(rows)
+        if self.motion is None:
+            return canonical
+        rows = np.arange(len(canonical)) if rows is None else rows
+        return self.motion.pose(canonical, rows, MIDDLE_TIME if time is None else time, device)
+
+    def views(self, split: str) -> tuple[Camera, ...]:
+        """The cameras of "train", "test" or "all"."""
+        return tuple(camera for camera in self.cameras if split == "all" or split in camera.splits)
