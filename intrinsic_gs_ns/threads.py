@@ -4,6 +4,7 @@ Kernels release the GIL and run on plain threads. Numba's own parallel loops tak
 compile, and its fallback thread pool aborts when two viewer callbacks enter it at once.
 """
 
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -16,6 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every relaxation but the two that assume finite values.
 _RELAXED_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
+_WORKER = "intrinsic-gs-ns"
 
 
 def kernel(function: Function) -> Function:
@@ -28,6 +30,11 @@ def vector_kernel(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED_MATH)(function)
 
 
+def inline_kernel(function: Function) -> Function:
+    """A piece of a `vector_kernel`, pasted into it. A real call would count references to each array."""
+    return numba.njit(inline="always", error_model="numpy", fastmath=_RELAXED_MATH)(function)
+
+
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
     return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
@@ -35,7 +42,9 @@ def thread_count() -> int:
 
 def map_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """Apply `function` to the items on all cores, and return the outputs in order."""
-    pool = ThreadPoolExecutor(thread_count())
+    if threading.current_thread().name.startswith(_WORKER):  # the cores are busy already
+        return [function(item) for item in items]
+    pool = ThreadPoolExecutor(thread_count(), _WORKER)
     try:
         return list(pool.map(function, items))
     finally:
@@ -49,4 +58,6 @@ def run_blocks(function: Callable[..., Output], count: int, *args: Any, block: i
     """
     if count <= block:
         return [function(0, count, *args)]
-    return map_threads(lambda start: function(start, min(start + block, count), *args), range(0, count, block))
+    return map_threads(
+        lambda start: function(start, min(start + block, count), *args), range(0, count, block)
+    )

@@ -15,9 +15,16 @@ class Frame(ABC):
         self.camera = camera.centred() if rules.centred else camera
         self.rules = rules
 
-    @abstractmethod
     def colour(self, background: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> np.ndarray:
         """(H, W, 3) float32 RGB in [0, 1], with view-dependent colour."""
+        image = self._blend_shaded()
+        if any(background):
+            return np.clip(image[..., :3] + (1 - image[..., 3:]) * np.array(background, np.float32), 0, 1)
+        return np.minimum(image[..., :3], 1)
+
+    @abstractmethod
+    def _blend_shaded(self) -> np.ndarray:
+        """`blend` of the Gaussians' own colours."""
 
     @abstractmethod
     def blend(self, colours: np.ndarray) -> np.ndarray:

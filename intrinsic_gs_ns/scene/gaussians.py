@@ -89,7 +89,9 @@ class Gaussians:
             fine &= np.isfinite(self.sh_dc)
             rest_is_finite = np.isfinite(np.einsum("ijk->i", self.sh_rest))
         has_rotation = (length > 0) & np.isfinite(length)
-        return fine[:, 0] & fine[:, 1] & fine[:, 2] & has_rotation & rest_is_finite & ~np.isnan(self.opacities)
+        return (
+            fine[:, 0] & fine[:, 1] & fine[:, 2] & has_rotation & rest_is_finite & ~np.isnan(self.opacities)
+        )
 
     def axes(self) -> np.ndarray:
         """(N, 3, 3) whose columns are the local axes, each one standard deviation long."""

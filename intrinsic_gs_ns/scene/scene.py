@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
@@ -56,14 +56,23 @@ class Scene:
     source: Source | None = None
     notes: tuple[str, ...] = ()
     """One-line remarks from the reader, such as a dataset that was not found."""
+    _kept_poses: dict[float, Gaussians] = field(default_factory=dict, init=False, repr=False)
 
-    def at(self, time: float | None = None, rows: np.ndarray | None = None, *, device: str = "cpu") -> Gaussians:
+    def at(
+        self, time: float | None = None, rows: np.ndarray | None = None, *, device: str = "cpu"
+    ) -> Gaussians:
         """The Gaussians, or some rows of them, at a time in [0, 1]. The default is the middle."""
-        canonical = self.gaussians if rows is None else self.gaussians.take(rows)
         if self.motion is None:
-            return canonical
-        rows = np.arange(len(canonical)) if rows is None else rows
-        return self.motion.pose(canonical, rows, MIDDLE_TIME if time is None else time, device)
+            return self.gaussians if rows is None else self.gaussians.take(rows)
+        time = MIDDLE_TIME if time is None else time
+        if rows is not None:
+            return self.motion.pose(self.gaussians.take(rows), rows, time, device)
+        if time in self._kept_poses:
+            return self._kept_poses[time]
+        posed = self.motion.pose(self.gaussians, np.arange(len(self.gaussians)), time, device)
+        if time == MIDDLE_TIME:  # segmenting, describing and exporting all need this one
+            self._kept_poses[time] = posed
+        return posed
 
     def views(self, split: str) -> tuple[Camera, ...]:
         """The cameras of "train", "test" or "all"."""
