@@ -1,0 +1,13 @@
+"""Opens whatever users bring: splat files, trainers' outputs and their datasets."""
+
+from pathlib import Path
+
+from .camera_check import check_cameras
+from .files.images import read_image
+from .photos import read_photo
+from .registry import read_scene
+
+DEMO = Path(__file__).resolve().parents[1] / "demo"
+"""A trained 4D scene with its cameras, and the masks of its test views in `instances`."""
+
+__all__ = ["DEMO", "check_cameras", "read_image", "read_photo", "read_scene"]

@@ -1,0 +1,118 @@
+"""nerfstudio's `transforms.json`."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...scene import Camera
+from ..files.images import image_size
+from ..files.text import read_json
+from .conventions import TEST, TRAIN, Trainer, every_nth, listed_path, pose_from_opengl
+
+_LONGEST_SIDE = 1600
+_PINHOLES = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL", "FULL_OPENCV")
+
+
+def locate(path: Path) -> Path | None:
+    file = path if path.suffix.lower() == ".json" else path / "transforms.json"
+    return file if file.is_file() else None
+
+
+def read(path: Path, trainer: Trainer) -> list[Camera]:
+    meta = read_json(path)
+    frames = sorted(meta["frames"], key=lambda frame: listed_path(frame["file_path"]))
+    files = [listed_path(frame["file_path"]) for frame in frames]
+    splits = _listed_splits(files, meta) if "train_filenames" in meta else split_views(files, trainer.options)
+    cameras = [
+        frame_camera(meta | frame, path.parent / file, split)
+        for frame, file, split in zip(frames, files, splits, strict=True)
+    ]
+    cameras = use_downscaled(cameras, path.parent / "images", trainer.options)
+    latest = max((camera.time or 0 for camera in cameras), default=0)
+    if latest > 1:  # seconds or frame numbers
+        cameras = [replace(camera, time=camera.time and camera.time / latest) for camera in cameras]
+    return [camera for camera in cameras if camera.splits]
+
+
+def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...]) -> Camera:
+    """One frame, merged over the file's top-level values."""
+    model = frame.get("camera_model", "OPENCV")
+    fisheye = model == "OPENCV_FISHEYE"
+    if not fisheye and model not in _PINHOLES:
+        raise InputError(f"its camera model is {model}, and only pinhole and fisheye cameras can be used")
+    width, height = (int(frame["w"]), int(frame["h"])) if "w" in frame else image_size(photo)
+    from_angle = "fl_x" not in frame and "camera_angle_x" in frame
+    fx = width / 2 / math.tan(float(frame["camera_angle_x"]) / 2) if from_angle else float(frame["fl_x"])
+    names = ("k1", "k2", "k3", "k4", "p1", "p2")
+    lens = dict(zip(names, frame.get("distortion_params", ()), strict=False)) or frame
+    order = names[:4] if fisheye else ("k1", "k2", "p1", "p2", "k3")
+    return Camera(
+        pose_from_opengl(frame["transform_matrix"]),
+        fx=fx,
+        fy=float(frame.get("fl_y", fx)),
+        cx=float(frame.get("cx", width / 2)),
+        cy=float(frame.get("cy", height / 2)),
+        width=width,
+        height=height,
+        name=photo.stem,
+        time=None if frame.get("time") is None else float(frame["time"]),
+        splits=splits,
+        photo=photo,
+        distortion=tuple(float(lens.get(name) or 0) for name in order),
+        fisheye=fisheye,
+    )
+
+
+def split_views(files: Sequence[Path], options: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    """The splits that a dataparser's options give to its sorted images."""
+    count, mode = len(files), options.get("eval_mode", "fraction")
+    if mode == "all":
+        return [TRAIN + TEST] * count
+    if mode == "interval":
+        return [every_nth(index, options.get("eval_interval", 8)) for index in range(count)]
+    if mode == "filename":
+        return [TRAIN if "train" in file.name else TEST for file in files]
+    training = math.ceil(count * min(options.get("train_split_fraction", 0.9), 1))
+    chosen = set(np.linspace(0, count - 1, training, dtype=int).tolist())
+    return [TRAIN if index in chosen else TEST for index in range(count)]
+
+
+def use_downscaled(cameras: list[Camera], images: Path, options: Mapping[str, Any]) -> list[Camera]:
+    """Switch to the folder `images_2`, `images_4`... that the trainer took, or else to one that is left."""
+    if not cameras or (first := cameras[0].photo) is None:
+        return cameras
+
+    def reduced(photo: Path, factor: int) -> Path:
+        folder = images.with_name(f"{images.name}_{factor}")
+        nested = folder / photo.relative_to(images) if photo.is_relative_to(images) else None
+        return nested if nested and nested.parent.is_dir() else folder / photo.name
+
+    factor = options.get("downscale_factor") or options.get("data_factor")
+    if not factor:
+        factor, longest = 1, max(cameras[0].width, cameras[0].height)
+        while longest / factor > _LONGEST_SIDE and reduced(first, 2 * factor).is_file():
+            factor *= 2
+    folders = {1: first} | {option: reduced(first, option) for option in (factor, 2, 4, 8) if option != 1}
+    found = next((option for option in (factor, *folders) if folders[option].is_file()), 1)
+    if found == 1 and factor == 1:
+        return cameras
+    width, height = cameras[0].width, cameras[0].height
+    size = image_size(folders[found]) if found == factor else (width // factor, height // factor)
+    return [
+        replace(
+            camera.resized(round(camera.width * size[0] / width), round(camera.height * size[1] / height)),
+            photo=camera.photo if found == 1 or not camera.photo else reduced(camera.photo, found),
+        )
+        for camera in cameras
+    ]
+
+
+def _listed_splits(files: Sequence[Path], meta: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    training = set(map(listed_path, meta["train_filenames"]))
+    testing = set(map(listed_path, meta.get("test_filenames") or meta.get("val_filenames") or ()))
+    return [TRAIN * (file in training) + TEST * (file in testing) for file in files]

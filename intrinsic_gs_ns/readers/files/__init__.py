@@ -1,0 +1,1 @@
+"""Containers (PLY, JSON, YAML, checkpoints, images), parsed with no knowledge of what they describe."""

@@ -1,0 +1,1 @@
+"""What trainers leave behind: Gaussians, with the settings and the dataset that belong to them."""
