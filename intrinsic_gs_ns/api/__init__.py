@@ -1,0 +1,6 @@
+"""The functions that Python users call."""
+
+from .evaluating import evaluate
+from .segmenting import segment
+
+__all__ = ["evaluate", "segment"]

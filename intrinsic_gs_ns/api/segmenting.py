@@ -1,0 +1,111 @@
+"""From a scene to a result."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from importlib import import_module
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..journal import Journal
+from ..presets.registry import Settings, resolve_preset
+from ..readers import check_cameras, read_scene
+from ..rendering import resolve_device
+from ..result import Result
+from ..result.objects import check_granularity
+from ..result.origin import Origin, fingerprint
+from ..result.saving import check_folder
+from ..scene import Scene
+from .tensors import Pose, attach, scene_from_splats
+
+MAX_SEED = 2**31 - 1
+
+
+def segment(
+    source: Scene | Mapping[str, Any] | str | PathLike[str],
+    *,
+    data: str | PathLike[str] | None = None,
+    viewmats: Any = None,
+    Ks: Any = None,
+    width: int | None = None,
+    height: int | None = None,
+    times: Any = None,
+    pose: Pose | None = None,
+    preset: str | Settings = "default",
+    granularity: float = 0.0,
+    seed: int = 0,
+    device: str = "auto",
+    output_dir: str | PathLike[str] | None = None,
+    on_stage: Callable[[str], None] | None = None,
+) -> Result:
+    """Split a trained splat into objects.
+
+    Args:
+        source: A path that the command would accept, a `Scene`, or gsplat's `splats` dict on any device:
+            `means` (N, 3), `quats` (N, 4) in wxyz order, `scales` (N, 3) as logarithms, `opacities` (N,) as
+            logits, `sh0` (N, 1, 3) and optionally `shN` (N, K, 3).
+        data: The dataset of a path, for its cameras and photographs.
+        viewmats: (C, 4, 4) world-to-camera matrices with OpenCV axes, for a `splats` dict.
+        Ks: (C, 3, 3) or (3, 3) intrinsics of those cameras.
+        width: Their images' width in pixels.
+        height: Their images' height in pixels.
+        times: (C,) each camera's time in [0, 1], where there is a `pose`.
+        pose: For a 4D `splats` dict: takes a time in [0, 1], and returns the entries that differ then.
+        preset: "default", "paper", or the settings of either.
+        granularity: From -4 (finest parts) through 0 (objects) to 4 (coarsest groups).
+        seed: The same seed gives the same labels.
+        device: "auto", "cpu" or "cuda", for rendering and deformation.
+        output_dir: Also save the result here. An unusable folder is refused before the work starts.
+        on_stage: Called with the name of each stage as it starts.
+    """
+    name, settings = resolve_preset(preset)
+    check_granularity(granularity)
+    if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
+    device = resolve_device(device)
+    journal = Journal(on_stage)
+    extras = {"viewmats": viewmats, "Ks": Ks, "width": width, "height": height, "times": times, "pose": pose}
+    with journal.stage("read"):
+        scene = _open(source, data, extras)
+        scene_fingerprint = fingerprint(scene)
+        if output_dir is not None:
+            check_folder(Path(output_dir), scene, scene_fingerprint)
+        scene = check_cameras(scene)
+        _count_unusable(scene, journal)
+    group = import_module(f"..presets.{name}", __package__).group
+    grouping = group(scene, settings, seed=int(seed), device=device, journal=journal)
+    notes = (*scene.notes, *journal.notes)
+    origin = Origin(scene_fingerprint, name, int(seed), asdict(settings), dict(journal.seconds), notes)
+    result = Result(scene, grouping, float(granularity), origin=origin)
+    if output_dir is None:
+        return result
+    with journal.stage("write"):
+        return result.save(output_dir)
+
+
+def _open(source: Any, data: str | PathLike[str] | None, extras: dict[str, Any]) -> Scene:
+    is_path = isinstance(source, str | PathLike)
+    if data is not None and not is_path:
+        raise InputError(
+            "data goes with a path; give a splats dict its cameras as viewmats, Ks, width and height"
+        )
+    if is_path or isinstance(source, Scene):
+        if given := [name for name, value in extras.items() if value is not None]:
+            raise InputError(
+                f"{', '.join(given)} can go only with a splats dict: a path or Scene brings its own"
+            )
+        return read_scene(Path(source), data=None if data is None else Path(data)) if is_path else source
+    return attach(scene_from_splats(source), **extras)
+
+
+def _count_unusable(scene: Scene, journal: Journal) -> None:
+    usable = np.count_nonzero(scene.gaussians.usable)
+    if not usable:
+        name = scene.source.path if scene.source else "the scene"
+        raise InputError(f"{name} holds no usable Gaussian: every row is missing or not finite")
+    if unusable := len(scene.gaussians) - usable:
+        journal.notes.append(f"{unusable:,} rows are not finite or not Gaussians, and keep label 0.")

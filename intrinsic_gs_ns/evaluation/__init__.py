@@ -1,0 +1,6 @@
+"""Scoring labels against object masks."""
+
+from .masks import Masks, read_masks
+from .scores import RULES, ObjectScore, Report, evaluate_labels
+
+__all__ = ["RULES", "Masks", "ObjectScore", "Report", "evaluate_labels", "read_masks"]

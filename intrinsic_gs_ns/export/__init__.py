@@ -1,0 +1,1 @@
+"""Files and tensors made from a result's objects."""

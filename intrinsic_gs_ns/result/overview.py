@@ -1,0 +1,56 @@
+"""One picture to judge a run by."""
+
+import numpy as np
+
+from ..rendering import open_frame
+from ..scene import Camera, Scene
+from ..scene.rotations import unit
+from ..scene.scene import MIDDLE_TIME
+from ..scene.virtual_cameras import virtual_cameras
+from ..threads import map_threads
+from .images import overlay, to_bytes
+from .segmentation import Segmentation
+
+_VIEWS = 3
+_LONGEST_SIDE = 400
+_GAP = 4
+
+
+def overview(result: Segmentation) -> np.ndarray:
+    """(H, W, 3) uint8: a row for each of a few views at the middle time, scene beside segmentation."""
+    scene, labels = result.scene, result.labels
+    gaussians = scene.at().diffuse()
+    cameras = _varied(scene) or virtual_cameras(gaussians, result.grouping.up, _VIEWS)
+
+    def draw(camera: Camera) -> np.ndarray:
+        frame = open_frame(gaussians, camera.within(_LONGEST_SIDE), scene.rules)
+        colour = frame.colour(scene.background)
+        return np.hstack([_framed(to_bytes(colour)), _framed(overlay(colour, frame.label_map(labels)))])
+
+    rows = map_threads(draw, cameras)
+    width = max(row.shape[1] for row in rows)
+    return np.vstack([_pad(row, 0, width - row.shape[1]) for row in rows])
+
+
+def _varied(scene: Scene) -> list[Camera]:
+    """Cameras that look in different directions. A 4D scene is sharp only from those near its time."""
+    cameras = sorted(scene.cameras, key=lambda camera: abs((camera.time or 0) - MIDDLE_TIME))
+    if scene.motion is not None:
+        cameras = cameras[: max(_VIEWS, len(cameras) // 3)]
+    if len(cameras) <= _VIEWS:
+        return cameras
+    positions = np.array([camera.position for camera in cameras])
+    directions = np.array([camera.world_to_camera[2, :3] for camera in cameras])
+    poses = np.hstack([unit(positions - positions.mean(axis=0)), directions])
+    chosen = [0]
+    while len(chosen) < _VIEWS:
+        chosen.append(int(np.linalg.norm(poses[:, None] - poses[chosen], axis=2).min(axis=1).argmax()))
+    return [cameras[index] for index in dict.fromkeys(chosen)]
+
+
+def _framed(image: np.ndarray) -> np.ndarray:
+    return _pad(image, _GAP // 2, 0)
+
+
+def _pad(image: np.ndarray, border: int, right: int) -> np.ndarray:
+    return np.pad(image, [(border, border), (border, border + right), (0, 0)], constant_values=255)
