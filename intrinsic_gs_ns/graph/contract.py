@@ -18,7 +18,7 @@ def members(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def contract(graph: Graph, labels: np.ndarray, count: int) -> Graph:
-    """One node for each of `count` labels. Edges between two labels are summed, and those within one dropped."""
+    """One node for each of `count` labels. Edges between two labels are summed; the others are dropped."""
     labels = np.require(labels, np.int32, "CW")
     indptr = np.zeros(count + 1, np.int64)
     arguments = (graph.indptr, graph.indices.view(np.uint32), graph.weights, labels.view(np.uint32))

@@ -35,7 +35,7 @@ class Graph:
 
 
 def symmetric_graph(neighbours: np.ndarray, weights: np.ndarray) -> Graph:
-    """Join each node to its (N, k) distinct neighbours. A mutual pair takes the greater of its two weights."""
+    """Join each node to its (N, k) distinct neighbours. A mutual pair takes its greater weight."""
     count, k = neighbours.shape
     nodes = np.require(neighbours, np.int32, "CW").view(np.uint32)  # unsigned indices need no sign check
     weights = np.require(weights, np.float32, "CW")

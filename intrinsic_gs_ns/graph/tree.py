@@ -73,7 +73,7 @@ def _grow(
 
 @kernel
 def _split(order: np.ndarray, coordinates: np.ndarray, axis: int, start: int, middle: int, stop: int) -> None:
-    """Quickselect: rearrange the points so that none before `middle` is further along `axis` than any after."""
+    """Quickselect: move points until none before `middle` is further along `axis` than any after."""
     keys, others, thirds = coordinates[axis], coordinates[(axis + 1) % 3], coordinates[(axis + 2) % 3]
     state = start
     with_equals = False

@@ -1,0 +1,114 @@
+"""The long-range merge, by the rule that the paper's authors ran. Section 4.7 describes another one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from ..scene.rotations import unit
+
+_NOTICEABLE_SHARE = 0.01  # of the pixels, or of a community's pixels on the image border
+
+
+class Coverage(NamedTuple):
+    """How C communities appear in V views, in shares of one view's pixels."""
+
+    areas: np.ndarray
+    """(C, V)."""
+    borders: np.ndarray
+    """(C,) the part of the mean area that lies on the image's outermost pixels."""
+
+
+@dataclass(frozen=True)
+class MergeRule:
+    """See the `merge_` options of the paper preset."""
+
+    threshold: float
+    trajectory_weight: float
+    colour_bandwidth: float
+    min_correlation: float
+    max_area_correlation: float
+    max_area: float
+    groups: int
+    group_size: int
+    objectness_weight: float
+    area_weight: float
+
+
+def long_range_groups(
+    trajectories: np.ndarray, colours: np.ndarray, measure: Callable[[], Coverage], rule: MergeRule
+) -> list[tuple[int, ...]]:
+    """Disjoint groups of communities that move as one, best first.
+
+    Takes the communities' (C, T, 3) mean displacements and (C, 3) mean SH. `measure` renders, so it is
+    called only if some pair agrees in trajectory and colour.
+    """
+    count = len(trajectories)
+    if count < 2:
+        return []
+    directions = _standardise(trajectories.reshape(count, -1))
+
+    def similarity(first: int | np.ndarray, second: np.ndarray) -> np.ndarray:
+        correlation = np.sum(directions[first] * directions[second], axis=-1)
+        squares = np.sum((colours[first] - colours[second]) ** 2, axis=-1)
+        colour = np.exp(-squares / (2 * rule.colour_bandwidth**2))
+        return rule.trajectory_weight * correlation + (1 - rule.trajectory_weight) * colour
+
+    partners = []
+    for seed in range(count):
+        others = np.flatnonzero(directions @ directions[seed] >= rule.min_correlation)
+        partners.append(others[(others != seed) & (similarity(seed, others) >= rule.threshold)])
+    if not any(len(others) for others in partners):
+        return []
+
+    coverage = measure()
+    areas, area_directions = coverage.areas.mean(axis=1), _standardise(coverage.areas)
+    objectness = _objectness(trajectories, areas, coverage.borders)
+
+    def merit(first: int | np.ndarray, second: np.ndarray) -> np.ndarray:
+        area_correlation = np.sum(area_directions[first] * area_directions[second], axis=-1)
+        return (
+            similarity(first, second)
+            + rule.objectness_weight * (objectness[first] + objectness[second]) / 2
+            + rule.area_weight * np.maximum(rule.max_area_correlation - area_correlation, 0)
+        )
+
+    free = np.ones(count, bool)
+
+    def propose(seed: int) -> tuple[float, tuple[int, ...]]:
+        """The seed's group and its merit. Every member passes with the seed, so merges do not chain."""
+        others = partners[seed][free[partners[seed]]]
+        others = others[area_directions[others] @ area_directions[seed] <= rule.max_area_correlation]
+        group = [seed]
+        for other in others[np.argsort(-merit(seed, others), kind="stable")].tolist():
+            if len(group) < rule.group_size and areas[[*group, other]].sum() <= rule.max_area:
+                group.append(other)
+        if len(group) == 1:
+            return -np.inf, ()
+        return float(merit(*np.array(list(combinations(group, 2))).T).mean()), tuple(sorted(group))
+
+    chosen: list[tuple[int, ...]] = []
+    while len(chosen) < rule.groups:
+        _, best = max(map(propose, np.flatnonzero(free).tolist()), default=(0.0, ()))
+        if not best:
+            break
+        chosen.append(best)
+        free[list(best)] = False
+    return chosen
+
+
+def _standardise(series: np.ndarray) -> np.ndarray:
+    """Rows whose dot products are Pearson correlations, and 0 for a constant row."""
+    series = series - series[:, :1]  # exact for a constant row, whose mean may round
+    return unit(series - series.mean(axis=1, keepdims=True))
+
+
+def _objectness(trajectories: np.ndarray, areas: np.ndarray, borders: np.ndarray) -> np.ndarray:
+    """(C,) in [0, 1]: high for a community that moves, shows, and stays clear of the image border."""
+    travel = np.linalg.norm(trajectories - trajectories[:, :1], axis=(1, 2))
+    moves = np.interp(travel, np.percentile(travel, [5, 85]), [0.2, 1.0])
+    shows = -np.expm1(-areas / _NOTICEABLE_SHARE)
+    on_border = borders / np.maximum(areas, np.finfo(float).tiny)
+    return moves * shows * np.exp(-on_border / _NOTICEABLE_SHARE)
