@@ -7,8 +7,8 @@ import numpy as np
 
 from ..errors import InputError
 from ..evaluation import Report, evaluate_labels
-from ..evaluation.scores import Rule
 from ..export.selection import find_objects
+from ..options import Rule
 from ..rendering import resolve_device
 from ..result import Result
 
@@ -19,6 +19,7 @@ def evaluate(
     *,
     rule: Rule = "pooled",
     objects: Sequence[int | str] = (),
+    labels: np.ndarray | None = None,
     device: str = "auto",
 ) -> Report:
     """Score a result, with its edits, against true masks.
@@ -29,6 +30,7 @@ def evaluate(
             The default is `instances` in the scene's dataset.
         rule: "pooled", "per-frame" or "alone".
         objects: The ids or names that stand for the masks' only target, in place of the best single one.
+        labels: (N,) integers from any method, to score in place of the result's. Below 1 is unassigned.
         device: "auto", "cpu" or "cuda".
     """
     source, deleted = result.scene.source, result.edited.deleted
@@ -36,6 +38,10 @@ def evaluate(
         masks = source and (source.data or source.path) / "instances"
         if not (masks and masks.is_dir()):
             raise InputError("no masks lie beside the scene's cameras: name their folder with --masks")
+    if labels is not None:
+        if len(objects):
+            raise InputError("objects are the result's own, so they cannot be chosen among other labels")
+        return evaluate_labels(result.scene, labels, masks, rule=rule, device=resolve_device(device))
     return evaluate_labels(
         result.scene,
         result.labels,

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from ..errors import InputError
+from ..options import Rule, check_choice
 from ..rendering.frame import Frame
 from ..rendering.sequence import open_frames
 from ..scene import Scene
 from .masks import Masks, read_masks
 
-Rule = Literal["pooled", "per-frame", "alone"]
+_UNUSED_LABELS = 1 << 16
 RULES = {
     "pooled": "all Gaussians drawn, a pixel on above half of its blend weight, pixels pooled over views",
     "per-frame": "all Gaussians drawn, a pixel on above half of its blend weight, IoU averaged over views",
@@ -70,10 +70,12 @@ def evaluate_labels(
 
     `chosen` names the segments that stand for the masks' only target. `rows` limits what is drawn.
     """
-    if rule not in RULES:
-        raise InputError(f"the rule must be one of {', '.join(RULES)}, not {rule!r}")
-    if labels.shape != (len(scene.gaussians),):
-        raise InputError(f"labels must have shape ({len(scene.gaussians)},), not {labels.shape}")
+    check_choice("rule", rule, Rule)
+    count = len(scene.gaussians)
+    if labels.shape != (count,) or labels.dtype.kind not in "iub":
+        raise InputError(f"labels must be {count} integers, not {labels.dtype} of shape {labels.shape}")
+    if labels.max(initial=0) > _UNUSED_LABELS + count:
+        raise InputError(f"labels must count up from 1, and one is {labels.max()}")
     masks = masks if isinstance(masks, Masks) else read_masks(Path(masks), scene)
     frames = open_frames(scene, masks.cameras, rows=rows, device=device)
     scores = score_frames(frames, labels if rows is None else labels[rows], masks, rule=rule, chosen=chosen)
@@ -145,7 +147,7 @@ def _choose(pooled: np.ndarray, one_to_one: bool) -> list[list[int]]:
 
 
 def _summarise(masks: Masks, object_id: int, counts: np.ndarray, *, pool: bool) -> tuple[float, float]:
-    """IoU and accuracy from (3, views) shared, drawn and true pixels, over the views with this object's mask."""
+    """IoU and accuracy from (3, views) shared, drawn and true pixels, over the object's own views."""
     scored = [None in view.files or object_id in view.files for view in masks.views]
     shared, drawn, true = counts = counts[:, scored]
     pixels = np.array([camera.width * camera.height for camera in masks.cameras])[scored]

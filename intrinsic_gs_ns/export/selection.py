@@ -1,26 +1,25 @@
 """Which rows a user asked for."""
 
 from collections.abc import Sequence
-from typing import Literal, get_args
+from numbers import Integral
 
 import numpy as np
 
 from ..errors import InputError
+from ..options import Only, check_choice
 from ..result import Result
-
-Only = Literal["objects", "background", "floaters", "moving", "static"]
 
 
 def find_objects(result: Result, wanted: Sequence[int | str]) -> list[int]:
     """The ids of objects given by id or by name."""
+    if isinstance(wanted, str | Integral):
+        raise InputError(f"objects must be a list, such as [{wanted!r}]")
+    by_id = {str(entry.id): [entry.id] for entry in result.objects} if len(wanted) else {}
     ids = []
     for key in wanted:
-        found = [entry.id for entry in result.objects if str(entry.id) == (str(key).lstrip("0") or "0")]
-        found = found or [entry.id for entry in result.objects if entry.name == key]
+        found = by_id.get(str(key).lstrip("0")) or [entry.id for entry in result.objects if entry.name == key]
         if not found:
-            raise InputError(
-                f"there is no object {key!r} among the {len(result.objects)} at granularity {result.granularity:g}"
-            )
+            raise InputError(f"there is no object {key!r} at granularity {result.granularity:g}")
         ids += found
     return ids
 
@@ -28,9 +27,9 @@ def find_objects(result: Result, wanted: Sequence[int | str]) -> list[int]:
 def select_rows(
     result: Result, objects: Sequence[int | str] = (), *, only: Only | None = None, invert: bool = False
 ) -> np.ndarray:
-    """The ascending rows of the named objects, of a sort of object, or of all the rest. Never deleted ones."""
-    if only is not None and only not in get_args(Only):
-        raise InputError(f"only must be one of {', '.join(get_args(Only))}, not {only!r}")
+    """The ascending rows of some objects, of a sort of object, or of all the rest. Never deleted ones."""
+    if only is not None:
+        check_choice("only", only, Only)
     if only in ("moving", "static") and result.scene.motion is None:
         raise InputError(f"the scene is not 4D, so only={only} has no meaning")
     if invert and not len(objects) and only is None:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.recfunctions import repack_fields
 
 from ..scene import Gaussians, Scene
 
@@ -69,6 +70,8 @@ def _records(scene: Scene, rows: np.ndarray, changed: Gaussians | None) -> np.nd
         return taken.astype([(name, taken.dtype[name].newbyteorder("<")) for name in names], copy=False)
     extra = [n for n in names if n not in _GAUSSIAN_NAMES and not n.startswith(_GAUSSIAN_PREFIXES)]
     standard = _standard_records(scene.gaussians.take(rows) if changed is None else changed)
+    if "scale_2" not in names:  # 2DGS cannot read a third scale
+        standard = repack_fields(standard[[name for name in standard.dtype.names or () if name != "scale_2"]])
     return _with_properties(standard, {name: taken[name] for name in extra})
 
 

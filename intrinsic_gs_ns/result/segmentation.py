@@ -28,7 +28,7 @@ class Segmentation:
         check_granularity(self.granularity)
 
     def __repr__(self) -> str:
-        return f"<{len(self.objects)} segments of {len(self.labels)} Gaussians at granularity {self.granularity:g}>"
+        return f"<{type(self).__name__}: {len(self.objects)} segments of {len(self.labels)} Gaussians>"
 
     @cached_property
     def automatic(self) -> Cut:

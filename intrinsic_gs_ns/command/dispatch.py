@@ -1,0 +1,70 @@
+"""Choosing a subcommand, and turning failures into one line."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from dataclasses import field, make_dataclass
+from inspect import getdoc
+from typing import Any
+
+import tyro
+
+from ..errors import InputError
+from ..presets.registry import resolve_preset
+from .evaluate import Evaluate
+from .export import Export
+from .render import Render
+from .segment import Demo, Segment
+from .text import PROGRAM, printable
+from .view import View
+
+_SUBCOMMANDS: dict[str, Any] = {
+    "demo": Demo,
+    "view": View,
+    "export": Export,
+    "render": Render,
+    "evaluate": Evaluate,
+}
+_STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff, tyro.conf.OmitArgPrefixes)
+_INTERRUPTED = 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    try:
+        _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+    except BrokenPipeError:  # the reader of the output has left, as `head` does
+        return 1
+    except (InputError, OSError) as error:
+        return _fail(f"error: {error}", 1)
+    except MemoryError:
+        return _fail("error: there is not enough memory for this scene", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", _INTERRUPTED)
+    return 0
+
+
+def _run(arguments: list[str]) -> None:
+    command, program = Segment, PROGRAM
+    if arguments[0] in _SUBCOMMANDS:
+        command, program, arguments = _SUBCOMMANDS[arguments[0]], f"{PROGRAM} {arguments[0]}", arguments[1:]
+    if command not in (Segment, Demo):
+        tyro.cli(command, prog=program, args=arguments, config=_STYLE).run()
+        return
+    # Only the chosen preset's settings become flags, so those of another are refused, not ignored.
+    settings_type = type(resolve_preset(_preset_name(arguments))[1])
+    settings = ("settings", settings_type, field(default_factory=settings_type))
+    options = make_dataclass(command.__name__, [settings], bases=(command,), frozen=True)
+    parsed: Any = tyro.cli(options, prog=program, description=getdoc(command), args=arguments, config=_STYLE)
+    parsed.run(parsed.settings)
+
+
+def _preset_name(arguments: list[str]) -> str:
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--preset", nargs="?")
+    return parser.parse_known_args(arguments)[0].preset or "default"
+
+
+def _fail(message: str, status: int) -> int:
+    sys.stderr.write(f"{PROGRAM}: {printable(message)}\n")
+    return status

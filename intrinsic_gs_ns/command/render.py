@@ -1,0 +1,47 @@
+"""The `render` subcommand."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ..options import Device, Output, Split
+from .shared import Opening, ResultFolder, Selection, unused
+
+
+@dataclass(frozen=True)
+class Render:
+    """Draw ID maps, colour overlays and depth from the scene's cameras, or from virtual ones."""
+
+    result: ResultFolder
+    """A result folder."""
+    output_dir: Path | None = None
+    """The default is a new name in RESULT/renders. Nothing is overwritten."""
+    outputs: tuple[Output, ...] = ("ids", "overlay", "depth")
+    """Each gets a subfolder. ID maps are 16-bit PNGs, and depth is float32 .npy."""
+    split: Split | None = None
+    """The default is the test views, or all where there are none."""
+    time: float | None = None
+    """One moment of a 4D scene, from 0 to 1. The default is each camera's own."""
+    size: int | None = None
+    """The images' longest side. The default is each camera's own."""
+    device: Device = "auto"
+    """Where to render and deform."""
+    selection: Selection = field(default_factory=Selection)
+    opening: Opening = field(default_factory=Opening)
+
+    def run(self) -> None:
+        from ..export import render_views
+        from .terminal import progress, show_written
+
+        result = self.opening.open(self.result)
+        with progress("render"):
+            written = render_views(
+                result,
+                self.output_dir or unused(self.result / "renders" / (self.split or "views")),
+                **asdict(self.selection),
+                outputs=self.outputs,
+                split=self.split,
+                time=self.time,
+                size=self.size,
+                device=self.device,
+            )
+        show_written(written)

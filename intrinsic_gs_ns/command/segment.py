@@ -1,0 +1,107 @@
+"""Segmenting a scene, or the demo."""
+
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tyro
+
+from ..errors import InputError
+from ..options import Device
+from ..presets.registry import Settings
+from .shared import check_address, numbered, serve
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Options:
+    output_dir: Path | None = None
+    """The result folder. The default is NAME-objects in the current folder."""
+    viewer: bool = False
+    """Then open the result in the viewer."""
+    preset: Literal["default", "paper"] = "default"
+    """The method. Its settings are listed below; see the paper's with `--preset paper --help`."""
+    granularity: float = 0.0
+    """From -4 (finest parts) through 0 (objects) to 4 (coarsest groups). It can be changed afterwards."""
+    device: Device = "auto"
+    """Where to render and deform."""
+    seed: int = 0
+    """The same seed gives the same labels."""
+    port: int | None = None
+    """The viewer's port."""
+    host: str | None = None
+    """The viewer's address. The default, 127.0.0.1, lets only this machine in."""
+
+    def _segment(self, path: Path, data: Path | None, settings: Settings) -> None:
+        start = time.perf_counter()
+        if not self.viewer and (self.port is not None or self.host is not None):
+            raise InputError("--port and --host are the viewer's, so they need --viewer")
+        check_address(self.host, self.port)
+        from ..api import segment
+        from .summary import show_summary
+        from .terminal import progress
+
+        folder = self.output_dir or _default_folder(path)
+        with progress() as show:
+            result = segment(
+                path,
+                data=data,
+                preset=settings,
+                granularity=self.granularity,
+                seed=self.seed,
+                device=self.device,
+                output_dir=folder,
+                on_stage=show,
+            )
+        show_summary(result, folder, time.perf_counter() - start, with_hints=not self.viewer)
+        if self.viewer:
+            serve(result, self.host, self.port)
+
+
+@dataclass(frozen=True)
+class _Input:
+    path: Annotated[tyro.conf.Positional[Path | None], tyro.conf.arg(metavar="PATH")] = None
+    """A splat file, a trainer's checkpoint or output folder, or a folder of frames."""
+    load_config: Path | None = None
+    """The config.yml of a nerfstudio run, in place of PATH."""
+    data: Path | None = None
+    """The dataset, for cameras and photographs. It is optional."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(_Options, _Input):
+    """Split a trained 3D or 4D Gaussian splat into objects, with no masks and no training.
+
+    Other commands, each with its own --help: demo, view, export, render and evaluate.
+    """
+
+    def run(self, settings: Settings) -> None:
+        path = self.path or self.load_config
+        if path is None or (self.path and self.load_config):
+            raise InputError("name one scene, as PATH or with --load-config; `demo` runs a built-in one")
+        self._segment(path, self.data, settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Demo(_Options):
+    """Segment the built-in 4D scene of toys on a table."""
+
+    def run(self, settings: Settings) -> None:
+        from ..readers import DEMO
+
+        self._segment(DEMO, None, settings)
+
+
+def _default_folder(path: Path) -> Path:
+    """NAME-objects, with a number if that holds the result of another scene."""
+    from ..result.layout import SUMMARY, read_summary
+
+    def is_free(folder: Path) -> bool:
+        return not (folder / SUMMARY).exists() or read_summary(folder)["source"].get("path") == str(path)
+
+    path = path.resolve()
+    # A nerfstudio run lies in NAME/METHOD/TIME.
+    name = path.parts[-4] if path.name == "config.yml" and len(path.parts) > 4 else path.name
+    stem = re.sub(r"\W+", "-", name.partition(".")[0]).strip("-") or "scene"
+    return next(filter(is_free, numbered(Path(f"{stem}-objects"))))
