@@ -1,7 +1,7 @@
 """Leiden community detection (Traag, Waltman and van Eck, 2019) on the RB-configuration objective.
 
 Threads only ever work on disjoint communities, in blocks that do not depend on their number, so a seed gives
-the same labels on any machine's core count. It is fastest when neighbours have nearby node numbers.
+the same labels for any thread count. It is fastest when neighbours have nearby node numbers.
 """
 
 import numpy as np
@@ -14,6 +14,9 @@ _BLOCK = 65536
 _WINDOW = 512
 """Nodes are visited in a random order within windows of this size, which stay in the cache."""
 _JOBS = 16
+_MOST_SWEEPS = 20
+_VAST = 100000
+"""Beyond so many nodes per unit of resolution, communities dwarf the first level, and one sweep will do."""
 
 
 def leiden(graph: Graph, resolution: float, *, seed: int, iterations: int = 1) -> np.ndarray:
@@ -53,13 +56,14 @@ def _iterate(
         rows = (graph.indptr, graph.indices.view(np.uint32), graph.weights, volumes, penalty)
         visits = _visiting_order(count, random)
         pending = np.ones(count, np.bool_)
+        afresh = communities is None
         if communities is None:
             communities = np.arange(count, dtype=np.int32)
-            if count > _BLOCK:  # each block has its own communities, so blocks can settle side by side
-                run_blocks(
-                    move_nodes, count, *rows, visits, pending, communities.view(np.uint32), block=_BLOCK
-                )
-        move_nodes(0, count, *rows, visits, pending, communities.view(np.uint32))
+        sweeps = 1 if afresh and count > _VAST * max(penalty * volumes.sum(), 1) else _MOST_SWEEPS
+        moving = (*rows, visits, pending, communities.view(np.uint32), sweeps)
+        if afresh and count > _BLOCK:  # each block has its own communities, so blocks can move side by side
+            run_blocks(move_nodes, count, *moving, block=_BLOCK)
+        move_nodes(0, count, *moving)
         communities, community_count = _renumber(communities)
 
         starts, places = members(communities[visits], community_count)

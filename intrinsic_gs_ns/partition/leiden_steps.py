@@ -8,7 +8,6 @@ import numpy as np
 
 from ..threads import kernel
 
-_MOST_SWEEPS = 20
 _ROUNDING = 1e-6
 """A move must gain this share of the node's volume, or rounding could move it back and forth."""
 
@@ -25,8 +24,9 @@ def move_nodes(
     visits: np.ndarray,
     pending: np.ndarray,
     communities: np.ndarray,
+    sweeps: int,
 ) -> None:
-    """Move pending nodes to their best communities until none wants to move.
+    """Move pending nodes to their best communities until none wants to move, or `sweeps` are done.
 
     Only nodes and communities numbered from `start` to `stop` are read or written. A node with an edge that
     leaves this range is left pending, for a later call that sees the whole graph.
@@ -43,7 +43,7 @@ def move_nodes(
     links, touched = np.zeros(count, np.float32), np.empty(count + 1, np.uint32)
     on_border = np.zeros(count, np.bool_)
 
-    for _ in range(_MOST_SWEEPS):
+    for _ in range(sweeps):
         moved = False
         for place in range(start, stop):
             node = visits[place]

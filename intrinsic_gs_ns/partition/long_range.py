@@ -48,7 +48,7 @@ def long_range_groups(
     count = len(trajectories)
     if count < 2:
         return []
-    directions = _standardise(trajectories.reshape(count, -1))
+    directions = _standardise(trajectories)
 
     def similarity(first: int | np.ndarray, second: np.ndarray) -> np.ndarray:
         correlation = np.sum(directions[first] * directions[second], axis=-1)
@@ -100,9 +100,9 @@ def long_range_groups(
 
 
 def _standardise(series: np.ndarray) -> np.ndarray:
-    """Rows whose dot products are Pearson correlations, and 0 for a constant row."""
+    """Centre (C, T, ...) series in time, as rows whose dot products are their correlations, or 0."""
     series = series - series[:, :1]  # exact for a constant row, whose mean may round
-    return unit(series - series.mean(axis=1, keepdims=True))
+    return unit((series - series.mean(axis=1, keepdims=True)).reshape(len(series), -1))
 
 
 def _objectness(trajectories: np.ndarray, areas: np.ndarray, borders: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from .paper_settings import PaperSettings
 
 __all__ = ["PaperSettings", "group", "partition"]
 
-_NOTICEABLE_MOTION = 0.01
+_NOTICEABLE_MOTION = 0.005
 """A share of the scene's radius. The paper's static threshold would call the field's noise motion."""
 
 

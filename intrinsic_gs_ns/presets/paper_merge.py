@@ -40,7 +40,11 @@ def merge_groups(
     """The groups of communities to join."""
     assigned = leaf_of_row >= 0
     labels = leaf_of_row[assigned]
-    large = np.flatnonzero(np.bincount(labels) >= settings.merge_min_size)
+    norms = np.linalg.norm(trajectories - trajectories.mean(axis=1, keepdims=True), axis=(1, 2))
+    # What is left of a static community's trajectory is noise, which neighbours share.
+    able = np.flatnonzero(
+        (np.bincount(labels) >= settings.merge_min_size) & (norms >= settings.static_threshold)
+    )
     colours = _means(scene.gaussians.sh_dc[assigned], labels)
 
     def measure() -> Coverage:
@@ -53,11 +57,11 @@ def merge_groups(
             rim = np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]])
             areas[:, column] = np.bincount(image.ravel(), minlength=len(areas)) / image.size
             borders[:, column] = np.bincount(rim, minlength=len(areas)) / image.size
-        return Coverage(areas[large + 1], borders[large + 1].mean(axis=1))
+        return Coverage(areas[able + 1], borders[able + 1].mean(axis=1))
 
     rule = MergeRule(**{field.name: getattr(settings, f"merge_{field.name}") for field in fields(MergeRule)})
-    groups = long_range_groups(trajectories[large], colours[large], measure, rule)
-    return [large[list(group)].tolist() for group in groups]
+    groups = long_range_groups(trajectories[able], colours[able], measure, rule)
+    return [able[list(group)].tolist() for group in groups]
 
 
 def _means(values: np.ndarray, labels: np.ndarray) -> np.ndarray:

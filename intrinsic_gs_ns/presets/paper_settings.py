@@ -1,8 +1,7 @@
 """The options of `--preset paper`, apart from the method so that help text needs no heavy import."""
 
-import math
 from dataclasses import dataclass, fields
-from numbers import Integral
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -107,9 +106,9 @@ class PaperSettings:
                 continue
             value = getattr(self, field.name)
             low, high = _RANGES.get(field.name, (1, 1000) if field.type is int else (0, 1))
-            if not (low <= value <= high and (field.type is float or isinstance(value, Integral))):
-                kind = "a whole number" if field.type is int else "a number"
-                raise InputError(f"{field.name} must be {kind} from {low:g} to {high:g}, not {value}")
+            kind, noun = (Integral, "a whole number") if field.type is int else (Real, "a number")
+            if not (isinstance(value, kind) and low <= float(value) <= high):
+                raise InputError(f"{field.name} must be {noun} from {low:g} to {high:g}, not {value!r}")
 
 
 # Other counts run from 1 to 1,000, and other numbers from 0 to 1.
@@ -120,7 +119,7 @@ _RANGES = {
     "scale_bandwidth": (1e-6, 1e6),
     "geometry_power": (1, 100),
     "time_steps": (2, 1000),
-    "static_threshold": (0, math.inf),
+    "static_threshold": (0, 1e9),
     "boundary_image_size": (16, 16384),
     "boundary_samples": (2, 1000),
     "boundary_percentile": (0, 100),
@@ -130,6 +129,6 @@ _RANGES = {
     "merge_colour_bandwidth": (1e-6, 1e6),
     "merge_min_correlation": (-1, 1),
     "merge_max_area_correlation": (-1, 1),
-    "merge_min_size": (1, math.inf),
+    "merge_min_size": (1, 1e9),
     "merge_group_size": (2, 1000),
 }

@@ -39,7 +39,7 @@ def test_after_moving_no_node_gains_by_another_move(resolution):
     labels[::2] = visits[::2]
     rows = (graph.indptr, graph.indices.view(np.uint32), graph.weights, volumes, resolution / volumes.sum())
     for _ in range(10):
-        move_nodes(0, 60, *rows, visits, np.ones(60, bool), labels)
+        move_nodes(0, 60, *rows, visits, np.ones(60, bool), labels, 20)
     reached = dense_objective(matrix, labels, resolution)
     for node in range(60):
         for label in [*np.unique(labels), 60]:

@@ -57,3 +57,9 @@ def test_groups_clear_of_the_border_come_first():
     two_pairs = [circling(), circling(), circling(turns=2), circling(turns=2)]
     assert groups(two_pairs, borders=[0.01, 0.01, 0, 0], groups=1) == [(2, 3)]
     assert groups(two_pairs, borders=[0, 0, 0.01, 0.01], groups=1) == [(0, 1)]
+
+
+def test_a_constant_offset_is_no_motion():
+    offset = np.array([50.0, -20, 0])
+    assert groups([offset + circling(), offset + circling(turns=2)]) == []
+    assert groups([offset + circling(), circling()]) == [(0, 1)]
