@@ -17,7 +17,7 @@ _SCREW_EPSILON = np.float32(1e-5)
 
 
 class DeformableNetwork(Network):
-    """Every size is taken from the tensors. The outputs are rotation (4), scale (3), then position (3 or 6)."""
+    """Sizes are taken from the tensors. The outputs are rotation (4), scale (3), then position (3 or 6)."""
 
     def __init__(self, tensors: Mapping[str, np.ndarray], feature_count: int = 0) -> None:
         """`feature_count` is the number of per-Gaussian features that the network may have been given."""

@@ -29,7 +29,7 @@ def check_cameras(scene: Scene) -> Scene:
 
 
 def agreement(scene: Scene, camera: Camera) -> float:
-    """The correlation of a small render with its photograph, in detail only, so that exposure does not count."""
+    """The correlation of a small render with its photograph, in which exposure does not count."""
     from ..rendering import open_frame
 
     camera = camera.within(_SIDE)

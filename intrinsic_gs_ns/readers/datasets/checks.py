@@ -10,6 +10,9 @@ from ...errors import InputError
 from ...limits import MAX_FRAMES, MAX_IMAGE_PIXELS, check_limit
 from ...scene import Camera
 
+# Trainers that number frames from 1 overshoot by a frame.
+_LATEST_TIME = 1.1
+
 
 def checked(cameras: Sequence[Camera]) -> tuple[Camera, ...]:
     """The cameras, each valid and with a name of its own."""
@@ -30,10 +33,10 @@ def checked(cameras: Sequence[Camera]) -> tuple[Camera, ...]:
             raise InputError(
                 f"camera {camera.name!r} needs a positive size and focal length, and finite values"
             )
-        if camera.time is not None and not 0 <= camera.time <= 1:
+        if camera.time is not None and not 0 <= camera.time <= _LATEST_TIME:
             raise InputError(f"camera {camera.name!r} has the time {camera.time}, which is outside 0 to 1")
         check_limit(camera.width * camera.height, MAX_IMAGE_PIXELS, "pixels")
-    return _named_apart(cameras)
+    return _named_apart([replace(c, time=1.0) if c.time and c.time > 1 else c for c in cameras])
 
 
 def _named_apart(cameras: Sequence[Camera]) -> tuple[Camera, ...]:

@@ -1,25 +1,72 @@
 """What the dataset layouts share: who is reading, and how poses are stored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from ...errors import InputError
+from ...scene import Camera
 
 OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 TRAIN, TEST = ("train",), ("test",)
+
+
+TrainerName = Literal[
+    "other", "nerfstudio", "gsplat", "dynamic3d", "inria", "deformable", "trase", "4dgaussians", "spacetime"
+]
 
 
 @dataclass(frozen=True)
 class Trainer:
     """One dataset gives different frames, times and splits in different trainers."""
 
-    name: Literal["other", "nerfstudio", "gsplat", "inria", "deformable", "trase", "4dgaussians", "spacetime"]
+    name: TrainerName = "other"
     options: Mapping[str, Any] = field(default_factory=dict)
     """Its `cfg_args`, its `cfg.yml`, or the config of nerfstudio's dataparser."""
+    folder: Path | None = None
+    """Where its output is now."""
+
+    @property
+    def descends_from_inria(self) -> bool:
+        return self.name in ("inria", "deformable", "trase", "4dgaussians", "spacetime")
+
+
+class Dataset(NamedTuple):
+    cameras: Sequence[Camera]
+    """Each split in the trainer's own order."""
+    to_scene: np.ndarray | None = None
+    """(4, 4): a similarity that the trainer applies, and that the cameras already have."""
+
+
+def listing(path: Path, name: str) -> Path | None:
+    """The file of that name, if `path` is that file or its folder."""
+    file = path if path.name == name else path / name
+    return file if file.is_file() else None
+
+
+def centred_camera(
+    pose: np.ndarray, focal: tuple[float, float], size: tuple[int, int], **rest: Any
+) -> Camera:
+    width, height = map(int, size)
+    return Camera(pose, float(focal[0]), float(focal[1]), width / 2, height / 2, width, height, **rest)
+
+
+def similarity(rigid: np.ndarray, scale: float) -> np.ndarray:
+    """(4, 4): a rigid transform, and then a change of scale."""
+    return np.diag([scale, scale, scale, 1.0]) @ rigid
+
+
+def moved(cameras: Sequence[Camera], transform: np.ndarray) -> tuple[Camera, ...]:
+    """The same views of a world to which a (4, 4) similarity is applied."""
+    inverse, scale = np.linalg.inv(transform), float(np.linalg.norm(transform[0, :3]))
+    return tuple(
+        replace(camera, world_to_camera=similarity(camera.world_to_camera @ inverse, scale))
+        for camera in cameras
+    )
 
 
 def as_matrix(rows: Any) -> np.ndarray:
@@ -55,3 +102,8 @@ def listed_path(text: str) -> Path:
 
 def every_nth(index: int, interval: int) -> tuple[str, ...]:
     return TEST if index % interval == 0 else TRAIN
+
+
+def natural_key(name: str) -> list[Any]:
+    """Sorts frame_9 before frame_10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]

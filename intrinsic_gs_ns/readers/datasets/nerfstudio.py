@@ -12,22 +12,32 @@ from ...errors import InputError
 from ...scene import Camera
 from ..files.images import image_size
 from ..files.text import read_json
-from .conventions import TEST, TRAIN, Trainer, every_nth, listed_path, pose_from_opengl
+from .conventions import (
+    TEST,
+    TRAIN,
+    Dataset,
+    Trainer,
+    as_matrix,
+    every_nth,
+    listed_path,
+    listing,
+    pose_from_opengl,
+)
 
 _LONGEST_SIDE = 1600
+_OLD_APPLIED_TRANSFORM = [[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0]]
 _PINHOLES = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL", "FULL_OPENCV")
 
 
-def locate(path: Path) -> Path | None:
-    file = path if path.suffix.lower() == ".json" else path / "transforms.json"
-    return file if file.is_file() else None
+def locate(path: Path, trainer: Trainer) -> Path | None:
+    return listing(path, "transforms.json")
 
 
-def read(path: Path, trainer: Trainer) -> list[Camera]:
+def read(path: Path, trainer: Trainer) -> Dataset:
     meta = read_json(path)
     frames = sorted(meta["frames"], key=lambda frame: listed_path(frame["file_path"]))
     files = [listed_path(frame["file_path"]) for frame in frames]
-    splits = _listed_splits(files, meta) if "train_filenames" in meta else split_views(files, trainer.options)
+    splits = split_views(files, trainer.options, meta)
     cameras = [
         frame_camera(meta | frame, path.parent / file, split)
         for frame, file, split in zip(frames, files, splits, strict=True)
@@ -36,7 +46,14 @@ def read(path: Path, trainer: Trainer) -> list[Camera]:
     latest = max((camera.time or 0 for camera in cameras), default=0)
     if latest > 1:  # seconds or frame numbers
         cameras = [replace(camera, time=camera.time and camera.time / latest) for camera in cameras]
-    return [camera for camera in cameras if camera.splits]
+    return Dataset(cameras)
+
+
+def applied_transform(path: Path) -> tuple[np.ndarray, float]:
+    """The rigid transform and the scale that `ns-process-data` applied to the poses in this file."""
+    meta = read_json(path)
+    implied = _OLD_APPLIED_TRANSFORM if (path.parent / "colmap/sparse/0").is_dir() else np.eye(4)
+    return as_matrix(meta.get("applied_transform", implied)), float(meta.get("applied_scale", 1))
 
 
 def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...]) -> Camera:
@@ -68,8 +85,14 @@ def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...])
     )
 
 
-def split_views(files: Sequence[Path], options: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    """The splits that a dataparser's options give to its sorted images."""
+def split_views(
+    files: Sequence[Path], options: Mapping[str, Any], lists: Mapping[str, Any]
+) -> list[tuple[str, ...]]:
+    """The splits of ordered images: by a dataset's own `lists` of names, or by a dataparser's options."""
+    if "train_filenames" in lists:
+        training = set(map(listed_path, lists["train_filenames"]))
+        testing = set(map(listed_path, lists.get("test_filenames") or lists.get("val_filenames") or ()))
+        return [TRAIN * (file in training) + TEST * (file in testing) for file in files]
     count, mode = len(files), options.get("eval_mode", "fraction")
     if mode == "all":
         return [TRAIN + TEST] * count
@@ -77,8 +100,8 @@ def split_views(files: Sequence[Path], options: Mapping[str, Any]) -> list[tuple
         return [every_nth(index, options.get("eval_interval", 8)) for index in range(count)]
     if mode == "filename":
         return [TRAIN if "train" in file.name else TEST for file in files]
-    training = math.ceil(count * min(options.get("train_split_fraction", 0.9), 1))
-    chosen = set(np.linspace(0, count - 1, training, dtype=int).tolist())
+    wanted = math.ceil(count * min(options.get("train_split_fraction", 0.9), 1))
+    chosen = set(np.linspace(0, count - 1, wanted, dtype=int).tolist())
     return [TRAIN if index in chosen else TEST for index in range(count)]
 
 
@@ -102,7 +125,7 @@ def use_downscaled(cameras: list[Camera], images: Path, options: Mapping[str, An
     if found == 1 and factor == 1:
         return cameras
     width, height = cameras[0].width, cameras[0].height
-    size = image_size(folders[found]) if found == factor else (width // factor, height // factor)
+    size = image_size(folders[found]) if found >= factor else (width // factor, height // factor)
     return [
         replace(
             camera.resized(round(camera.width * size[0] / width), round(camera.height * size[1] / height)),
@@ -110,9 +133,3 @@ def use_downscaled(cameras: list[Camera], images: Path, options: Mapping[str, An
         )
         for camera in cameras
     ]
-
-
-def _listed_splits(files: Sequence[Path], meta: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    training = set(map(listed_path, meta["train_filenames"]))
-    testing = set(map(listed_path, meta.get("test_filenames") or meta.get("val_filenames") or ()))
-    return [TRAIN * (file in training) + TEST * (file in testing) for file in files]

@@ -25,7 +25,7 @@ def checkpoint_sections(path: Path) -> set[str]:
 
 
 def read_tensors(path: Path, section: str | None = None) -> dict[str, np.ndarray]:
-    """The floating-point tensors of a state dict, as float32: the whole file's, or the one under `section`."""
+    """A state dict's floating-point tensors as float32: the whole file's, or those under `section`."""
     with reading(path), open_archive(path) as archive:
         folder, index = _read_index(archive)
         entries = index if section is None else _items(index[section])

@@ -1,4 +1,4 @@
-"""YAML configs as plain data. nerfstudio and gsplat tag theirs with Python classes, which are never imported."""
+"""YAML configs as plain data. The Python classes that trainers tag them with are never imported."""
 
 from pathlib import Path
 from typing import Any

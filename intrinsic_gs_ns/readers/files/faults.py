@@ -18,22 +18,25 @@ _MALFORMED = (
     LookupError,
     AttributeError,
     ArithmeticError,
-    EOFError,
     SyntaxError,
     RuntimeError,
     struct.error,
     zlib.error,
     zipfile.BadZipFile,
 )
-_LONGEST_CAUSE = 300
+_LONGEST_LINE = 1000
 
 
 class FileError(InputError):
     """An `InputError` that already names its file."""
 
     def __init__(self, path: Path, cause: str) -> None:
-        line = f"{path}: {' '.join(cause.split())[: _LONGEST_CAUSE * 2]}"
-        super().__init__("".join(letter if letter.isprintable() else "?" for letter in line))
+        super().__init__(one_line(f"{path}: {' '.join(cause.split())}"))
+
+
+def one_line(text: str) -> str:
+    """Names and values from a file may hold line breaks and terminal codes, or be of any length."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST_LINE])
 
 
 @contextmanager
@@ -50,10 +53,12 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(path, f"cannot be read: {error.strerror or error}") from error
     except MemoryError as error:
         raise FileError(path, "there is not enough memory to read it") from error
+    except EOFError as error:
+        raise FileError(path, "it is truncated") from error
     except KeyError as error:
         raise FileError(path, f"it has no entry {error}") from error
     except _MALFORMED as error:
-        raise FileError(path, f"it is damaged or malformed ({str(error)[:_LONGEST_CAUSE]})") from error
+        raise FileError(path, f"it is damaged or malformed ({error})") from error
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

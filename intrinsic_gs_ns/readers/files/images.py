@@ -42,6 +42,6 @@ def image_size(path: Path) -> tuple[int, int]:
 
 
 def read_image(path: Path) -> np.ndarray:
-    """(H, W) or (H, W, C) as stored, in RGB order. A palette gives its indices, and one bit gives 0 and 255."""
+    """(H, W) or (H, W, C) as stored, in RGB order. A palette gives indices; one bit gives 0 and 255."""
     with reading(path), open_image(path) as image:
         return np.array(image.convert("L") if image.mode == "1" else image)

@@ -16,7 +16,7 @@ def read_json(path: Path) -> Any:
 
 
 def read_cfg_args(path: Path) -> dict[str, Any]:
-    """The literal arguments of a printed `Namespace(...)`. The trainers execute this file; we only parse it."""
+    """The literal arguments of a printed `Namespace(...)`. The trainers run this file; we parse it."""
     with reading(path):
         text = read_bounded(path, MAX_HEADER_BYTES).decode("utf-8-sig", errors="replace")
         call = ast.parse(text.strip(), mode="eval").body

@@ -3,15 +3,35 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Protocol
 
-from ...scene import INRIA_RULES, Scene, Source
-from ..datasets import Trainer, find_dataset, locate_dataset, read_dataset
+import numpy as np
+
+from ...scene import INRIA_RULES, Motion, Scene, Source
+from ..datasets import Trainer, attach_dataset
 from ..files.faults import FileError, reading
 from ..files.text import read_cfg_args
-from ..splats import ply
-from . import deformable
+from ..splats import read_splat_file, spacetime
+from . import deformable, hexplane
+from .steps import latest
 
+
+class Deformation(Protocol):
+    def locate(self, folder: Path, iteration: Path, trainer: Trainer) -> Path | None:
+        """Where the weights should be, if the model has this kind of deformation."""
+
+    def read(self, file: Path, scene: Scene, trainer: Trainer) -> tuple[Motion, Trainer]:
+        """The motion, and the trainer that it shows this to be."""
+
+
+DEFORMATIONS: tuple[Deformation, ...] = (hexplane, deformable)
 _ITERATION = re.compile(r"iteration_(\d+)")
+_FORMATS = {
+    "deformable": "Deformable-3DGS",
+    "trase": "TRASE",
+    "4dgaussians": "4DGaussians",
+    "spacetime": spacetime.FORMAT,
+}
 
 
 def matches(path: Path) -> bool:
@@ -20,44 +40,49 @@ def matches(path: Path) -> bool:
 
 def read(path: Path, data: Path | None) -> Scene:
     folder, iteration = _locate(path) or (path, None)
-    iteration = iteration or _latest_iteration(folder)
-    file = iteration / "point_cloud.ply"
-    has_options = (folder / "cfg_args").is_file()
-    options = read_cfg_args(folder / "cfg_args") if has_options else {}
-    with reading(file):
-        scene = replace(ply.read(file), source=Source(path, "3DGS model folder", (file,)))
-    trainer = Trainer("inria" if has_options else "other", options)
-    if has_options:
-        scene = replace(
-            scene, rules=INRIA_RULES, background=(float(bool(options.get("white_background"))),) * 3
+    saved = (file.parent for file in folder.glob("point_cloud/*/point_cloud.ply"))
+    if not (iteration := iteration or latest(saved, _ITERATION)):
+        raise FileError(
+            folder, "it has no point_cloud/iteration_N/point_cloud.ply: training saved no checkpoint"
         )
-    if weights := deformable.locate(folder, iteration, options):
-        scene, trainer = deformable.attach(scene, weights, trainer)
-    data = data or find_dataset(options.get("source_path", ""), folder, trainer)
-    data = data or (folder if locate_dataset(folder, trainer) else None)
-    return replace(scene, cameras=read_dataset(data, trainer) if data else ())
+    files = [iteration / "point_cloud.ply"]
+    scene, trainer = read_splat_file(files[0]), Trainer(folder=folder)
+    if (folder / "cfg_args").is_file():
+        trainer = Trainer("inria", read_cfg_args(folder / "cfg_args"), folder)
+        grey = 1.0 if trainer.options.get("white_background") else 0.0
+        scene = replace(scene, rules=INRIA_RULES, background=(grey, grey, grey))
+    if scene.motion:
+        trainer = replace(trainer, name="spacetime")
+    for deformation in DEFORMATIONS:
+        if not scene.motion and (weights := deformation.locate(folder, iteration, trainer)):
+            files.append(weights)
+            scene, trainer = _deformed(scene, deformation, weights, trainer)
+    scene = replace(scene, source=Source(path, _FORMATS.get(trainer.name, "3DGS model folder"), tuple(files)))
+    return attach_dataset(scene, trainer, data, trainer.options.get("source_path", ""))
+
+
+def _deformed(
+    scene: Scene, deformation: Deformation, weights: Path, trainer: Trainer
+) -> tuple[Scene, Trainer]:
+    if not weights.is_file():
+        raise FileError(weights, "it is missing, and without it the Gaussians of a 4D model match no moment")
+    with reading(weights):
+        motion, trainer = deformation.read(weights, scene, trainer)
+        scene = replace(scene, motion=motion)
+        # Layers that do not fit together fail here, and not halfway through a run.
+        rows = np.arange(min(len(scene.gaussians), 64))
+        if scene.gaussians.take(rows).usable.any() and not scene.at(rows=rows).usable.any():
+            raise FileError(weights, "its network gives values that are not finite: training has diverged")
+    return scene, trainer
 
 
 def _locate(path: Path) -> tuple[Path, Path | None] | None:
     """The model folder that `path` is or lies in, and the iteration that it picks."""
     if (path / "point_cloud").is_dir() or (path / "cfg_args").is_file():
         return path, None
-    if path.name in ("point_cloud", "cfg_args"):
+    if path.name == "cfg_args" or (path.name == "point_cloud" and any(path.glob("iteration_*"))):
         return path.parent, None
     step = path.parent if path.name in ("point_cloud.ply", "deform.pth", "deformation.pth") else path
     if _ITERATION.fullmatch(step.name) and step.parent.name in ("point_cloud", "deform"):
         return step.parents[1], step.parents[1] / "point_cloud" / step.name
     return None
-
-
-def _latest_iteration(folder: Path) -> Path:
-    steps = {
-        int(match[1]): file.parent
-        for file in folder.glob("point_cloud/iteration_*/point_cloud.ply")
-        if (match := _ITERATION.fullmatch(file.parent.name))
-    }
-    if not steps:
-        raise FileError(
-            folder, "it has no point_cloud/iteration_N/point_cloud.ply: training saved no checkpoint"
-        )
-    return steps[max(steps)]

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Protocol
 
 from ...scene import Scene
-from ..files.faults import reading
-from . import ply
+from ..files.faults import FileError, reading
+from . import compressed_ply, ply, sog, spacetime, splat, spz, trajectory
 
 
 class SplatFormat(Protocol):
@@ -14,10 +14,15 @@ class SplatFormat(Protocol):
     def read(self, path: Path) -> Scene: ...
 
 
-FORMATS: tuple[SplatFormat, ...] = (ply,)
+# The first that matches reads the file, so special kinds of PLY come before the standard one.
+FORMATS: tuple[SplatFormat, ...] = (compressed_ply, spacetime, ply, sog, spz, splat, trajectory)
+SUFFIXES = (".ply", ".sog", ".spz", ".splat", ".npz")
 
 
-def read_splat_file(path: Path) -> Scene | None:
-    """The scene in a file, or None where no format claims it."""
+def read_splat_file(path: Path) -> Scene:
     with reading(path):
-        return next((entry.read(path) for entry in FORMATS if entry.matches(path)), None)
+        path.stat()  # a missing file is reported as such
+        for entry in FORMATS:
+            if entry.matches(path):
+                return entry.read(path)
+    raise FileError(path, f"it is not a splat file ({', '.join(SUFFIXES)}), a checkpoint or a run's config")

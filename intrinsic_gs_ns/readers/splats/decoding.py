@@ -19,6 +19,10 @@ def logit(opacities: np.ndarray) -> np.ndarray:
         return np.log(opacities / (1 - opacities))
 
 
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-logits))
+
+
 def rgb_to_sh(colours: np.ndarray) -> np.ndarray:
     return (colours - 0.5) / SH_C0
 

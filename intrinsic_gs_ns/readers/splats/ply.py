@@ -6,7 +6,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...scene import Gaussians, Scene, Source
-from ..files.ply import columns, numbered, read_elements
+from ..files.ply import columns, numbered, read_elements, read_header
 from .decoding import check_count, logit, no_higher_sh, rgb_to_sh
 
 _POSITION = ["x", "y", "z"]
@@ -17,6 +17,10 @@ _LOG_DISC_THINNESS = np.float32(np.log(1e-3))
 
 def matches(path: Path) -> bool:
     return path.suffix.lower() == ".ply" and path.is_file()
+
+
+def has_property(path: Path, name: str) -> bool:
+    return matches(path) and name in read_header(path).vertex_properties()
 
 
 def read(path: Path) -> Scene:
@@ -51,18 +55,22 @@ def to_gaussians(records: np.ndarray) -> Gaussians:
         log_scales=_log_scales(records, names),
         opacity_logits=_opacity_logits(records, names),
         sh_dc=_base_colours(records, names),
-        sh_rest=higher_sh(records),
+        sh_rest=_higher_sh(records),
     )
 
 
-def higher_sh(records: np.ndarray) -> np.ndarray:
-    """(N, K, 3) from `f_rest_*`, which lists all of red first."""
+def higher_sh_names(records: np.ndarray) -> list[str]:
+    """The `f_rest` properties, which list all of red first."""
     count = sum(name.startswith("f_rest_") for name in records.dtype.names or ())
-    if count == 0:
-        return no_higher_sh(len(records))
-    if count not in (9, 24, 45, 72):
+    if count not in (0, 9, 24, 45, 72):
         raise InputError(f"it has {count} f_rest properties, which fits no SH degree (9, 24, 45 or 72 do)")
-    return columns(records, numbered("f_rest", count)).reshape(len(records), 3, -1).transpose(0, 2, 1)
+    return numbered("f_rest", count)
+
+
+def _higher_sh(records: np.ndarray) -> np.ndarray:
+    if not (names := higher_sh_names(records)):
+        return no_higher_sh(len(records))
+    return columns(records, names).reshape(len(records), 3, -1).transpose(0, 2, 1)
 
 
 def _log_scales(records: np.ndarray, names: set[str]) -> np.ndarray:

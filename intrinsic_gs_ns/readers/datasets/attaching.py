@@ -1,0 +1,61 @@
+"""Gives a scene its cameras, and says what is missing."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ...scene import Scene
+from ..files.faults import FileError, one_line, reading
+from .conventions import Dataset, Trainer
+from .finding import find_dataset
+from .layouts import locate_dataset, read_dataset
+
+
+def attach_dataset(
+    scene: Scene,
+    trainer: Trainer,
+    data: Path | None,
+    recorded: str = "",
+    read: Callable[[Path, Trainer], Dataset] = read_dataset,
+) -> Scene:
+    """Use the dataset that the user named, or the `recorded` one, or the cameras in the trainer's folder.
+
+    Only the first must be readable: a scene can be segmented without cameras.
+    """
+    if data:
+        with reading(data):
+            return _attach(scene, read(data, trainer), expects_photos=True)
+    found = find_dataset(recorded, trainer)
+    if recorded and not found:
+        scene = _noted(scene, f"The dataset {recorded} was not found. To use it, give its place with --data.")
+    own = trainer.folder if trainer.folder and locate_dataset(trainer.folder, trainer) else None
+    for path in filter(None, (found, own)):
+        try:
+            with reading(path):
+                return _attach(scene, read(path, trainer), expects_photos=path == found)
+        except FileError as error:
+            scene = _noted(scene, f"A dataset is left out. {error}")
+    return scene
+
+
+def _attach(scene: Scene, dataset: Dataset, *, expects_photos: bool) -> Scene:
+    missing = dict.fromkeys(
+        camera for camera in dataset.cameras if camera.photo and not camera.photo.is_file()
+    )
+    cameras = tuple(
+        replace(camera, photo=None) if camera in missing else camera for camera in dataset.cameras
+    )
+    if missing and expects_photos:
+        amount = f"{len(missing)} of {len(cameras)} photographs"
+        scene = _noted(
+            scene, f"Renders stand in for {amount} that are missing, such as {next(iter(missing)).photo}."
+        )
+    if scene.motion and any(camera.photo and camera.time is None for camera in cameras):
+        cameras = tuple(replace(c, photo=None) if c.time is None else c for c in cameras)
+        scene = _noted(scene, "The scene moves, so photographs that the dataset gives no time are not used.")
+    to_scene = scene.dataset_to_scene if dataset.to_scene is None else dataset.to_scene
+    return replace(scene, cameras=cameras, dataset_to_scene=to_scene)
+
+
+def _noted(scene: Scene, note: str) -> Scene:
+    return replace(scene, notes=(*scene.notes, one_line(note)))

@@ -1,0 +1,63 @@
+"""`transforms_train.json` and `transforms_test.json`: Blender, D-NeRF, and TRASE's multi-view video."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ...scene import Camera
+from ..files.faults import reading
+from ..files.images import image_size
+from ..files.text import read_json
+from .conventions import Dataset, Trainer, as_matrix, listed_path, listing
+from .nerfstudio import frame_camera
+
+_FRAME_RATE = 30
+_VIDEO_FRAMES = 300
+_TECHNICOLOR_FRAMES = 50
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
+
+
+def locate(path: Path, trainer: Trainer) -> Path | None:
+    return listing(path.parent if path.name == "transforms_test.json" else path, "transforms_train.json")
+
+
+def read(path: Path, trainer: Trainer) -> Dataset:
+    cameras = _read_split(path, "train", trainer)
+    if (test := path.with_name("transforms_test.json")).is_file():
+        cameras += _read_split(test, "test", trainer)
+    latest = max((camera.time or 0 for camera in cameras), default=0)
+    if latest and (trainer.name == "4dgaussians" or (latest > 1 and not trainer.descends_from_inria)):
+        cameras = [replace(camera, time=camera.time and camera.time / latest) for camera in cameras]
+    return Dataset(cameras)
+
+
+def _read_split(path: Path, split: str, trainer: Trainer) -> list[Camera]:
+    with reading(path):
+        meta = read_json(path)
+        photos = [_photo(path.parent, frame["file_path"], trainer) for frame in meta["frames"]]
+        if photos and "w" not in meta and "w" not in meta["frames"][0]:
+            meta["w"], meta["h"] = image_size(next(filter(Path.is_file, photos), photos[0]))
+        frames = list(zip(meta["frames"], photos, strict=True))
+        cameras = [frame_camera(meta | frame, photo, (split,)) for frame, photo in frames]
+        if trainer.name == "trase" and "camera_angle_x" not in meta:
+            return _as_video(cameras, meta, trainer, path.parent)
+        return cameras
+
+
+def _photo(folder: Path, file_path: str, trainer: Trainer) -> Path:
+    photo = folder / listed_path(file_path)
+    if photo.suffix.lower() in _IMAGE_SUFFIXES:
+        return photo
+    return photo.with_name(photo.name + trainer.options.get("extension", ".png"))
+
+
+def _as_video(cameras: list[Camera], meta: dict[str, Any], trainer: Trainer, folder: Path) -> list[Camera]:
+    """Times are in seconds. Without intrinsics at the top, the matrices are world-to-camera."""
+    if "fl_x" not in meta:
+        poses = (as_matrix(frame["transform_matrix"]) for frame in meta["frames"])
+        cameras = [replace(camera, world_to_camera=pose) for camera, pose in zip(cameras, poses, strict=True)]
+    is_technicolor = "fl_x" not in meta and "technicolor" in trainer.options.get("source_path", str(folder))
+    length = _TECHNICOLOR_FRAMES if is_technicolor else _VIDEO_FRAMES
+    if (end := trainer.options.get("end_frame", -1)) != -1:
+        length, cameras = end, [camera for camera in cameras if int(camera.name[-4:]) <= end]
+    return [replace(camera, time=camera.time and camera.time * _FRAME_RATE / length) for camera in cameras]

@@ -1,0 +1,101 @@
+"""A COLMAP model with its images, ordered and split as each trainer does."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...limits import MAX_FRAMES, check_limit
+from ...scene import Camera
+from ...scene.rotations import quats_to_matrices, unit
+from ..files.colmap import Lens, View, model_file, read_lenses, read_views
+from ..files.images import image_size
+from .conventions import TEST, TRAIN, Dataset, Trainer, every_nth, listed_path
+from .nerfstudio import split_views, use_downscaled
+
+_SPLIT_LISTS = {"train_filenames": "train", "val_filenames": "val", "test_filenames": "test"}
+_SPACETIME_FRAMES = 50
+
+
+def locate(path: Path, trainer: Trainer) -> Path | None:
+    places = ["sparse/0", "sparse"]
+    if not trainer.descends_from_inria:
+        places = [trainer.options.get("colmap_path") or "sparse/0", *places, "colmap/sparse/0"]
+    files = (model_file(path / listed_path(place), "images") for place in (*places, "."))
+    return next((file for file in files if file.is_file()), None)
+
+
+def read(path: Path, trainer: Trainer) -> Dataset:
+    options = trainer.options
+    folder = listed_path(options.get("images_path") or options.get("images") or "images")
+    # The images lie beside the model, or beside sparse/ or colmap/ above it.
+    root = next((above for above in path.parents[:4] if any(above.glob("images*/"))), path.parent)
+    images = root / folder
+    lenses, views = read_lenses(model_file(path.parent, "cameras")), read_views(path)
+    if not views:
+        raise InputError("it lists no cameras")
+    rotations = quats_to_matrices(unit(np.array([view.quat_wxyz for view in views])))
+    cameras = {
+        view: _camera(view, rotation, lenses[view.lens], images)
+        for view, rotation in zip(views, rotations, strict=True)
+    }
+    if trainer.name == "4dgaussians":
+        cameras = {view: replace(cameras[view], time=index / len(views)) for index, view in enumerate(views)}
+    views.sort(key=lambda view: view.id if trainer.name == "nerfstudio" else view.name)
+    interval = options.get("test_every") or options.get("llffhold") or 8
+    splits = [every_nth(index, interval) for index in range(len(views))]
+    if trainer.name == "nerfstudio":
+        files = [listed_path(view.name) for view in views]
+        splits = split_views(files, {"eval_mode": "interval", **options}, _split_lists(root))
+    ordered = [replace(cameras[view], splits=split) for view, split in zip(views, splits, strict=True)]
+    if not trainer.descends_from_inria:
+        return Dataset(use_downscaled(ordered, images, options))
+    return Dataset(_as_in_inria(ordered, root, trainer))
+
+
+def _camera(view: View, rotation: np.ndarray, lens: Lens, images: Path) -> Camera:
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = rotation, view.translation
+    values, photo, fisheye = lens.parameters, images / listed_path(view.name), lens.model.endswith("FISHEYE")
+    terms = "k1 k2 k3 k4" if fisheye else "k1 k2 p1 p2 k3 k4 k5 k6"
+    fx, fy = (values["f"],) * 2 if "f" in values else (values["fx"], values["fy"])
+    distortion = tuple(values.get(term, 0.0) for term in terms.split())
+    rest = {"name": photo.stem, "photo": photo, "distortion": distortion, "fisheye": fisheye}
+    return Camera(pose, fx, fy, values["cx"], values["cy"], *lens.size, **rest)  # type: ignore[arg-type]
+
+
+def _split_lists(root: Path) -> dict[str, list[str]]:
+    files = {key: root / f"{split}_list.txt" for key, split in _SPLIT_LISTS.items()}
+    return {key: file.read_text("utf-8-sig").splitlines() for key, file in files.items() if file.is_file()}
+
+
+def _as_in_inria(cameras: list[Camera], root: Path, trainer: Trainer) -> list[Camera]:
+    """These trainers ignore distortion, and take each camera's size from its photograph."""
+    for index, camera in enumerate(cameras):
+        if camera.photo and camera.photo.is_file():
+            camera = camera.resized(*image_size(camera.photo))
+        cameras[index] = replace(camera, distortion=(), fisheye=False)
+    if trainer.name in ("deformable", "trase") and all(camera.name.isdecimal() for camera in cameras):
+        return [replace(camera, time=int(camera.name) / max(len(cameras) - 1, 1)) for camera in cameras]
+    return _over_frames(cameras, root, trainer) if trainer.name == "spacetime" else cameras
+
+
+def _over_frames(cameras: list[Camera], root: Path, trainer: Trainer) -> list[Camera]:
+    """SpacetimeGaussians films with a fixed rig, and keeps frame N's images in a folder `colmap_N`."""
+    start = root.name.removeprefix("colmap_")
+    if not start.isdecimal():
+        return cameras
+    duration = trainer.options.get("duration", _SPACETIME_FRAMES)
+    check_limit(duration * len(cameras), MAX_FRAMES, "cameras")
+    return [
+        replace(
+            camera,
+            name=f"{camera.name}_{frame:04d}",
+            time=(frame - int(start)) / duration,
+            splits=TRAIN if index else TEST,
+            photo=camera.photo and root.with_name(f"colmap_{frame}") / camera.photo.relative_to(root),
+        )
+        for index, camera in enumerate(cameras)
+        for frame in range(int(start), int(start) + duration)
+    ]

@@ -1,0 +1,35 @@
+"""The PLY of SpacetimeGaussians, in which each Gaussian has a cubic path and a span of time."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from ...motion.spacetime import SpacetimeMotion
+from ...scene import INRIA_RULES, Scene, Source
+from ..files.ply import columns, numbered
+from . import ply
+from .decoding import rgb_to_sh, sigmoid
+
+FORMAT = "SpacetimeGaussians"
+
+
+def matches(path: Path) -> bool:
+    return ply.has_property(path, "trbf_center")
+
+
+def read(path: Path) -> Scene:
+    records = ply.read_vertices(path)
+    gaussians = ply.to_gaussians(records)
+    motion = SpacetimeMotion(
+        *columns(records, ["trbf_center", "trbf_scale"]).T.copy(),
+        path=columns(records, numbered("motion", 9)).copy().reshape(-1, 3, 3),
+        spin=columns(records, numbered("omega", 4)).copy(),
+    )
+    # The lite model stores RGB. The full one decodes features per pixel, from these logits and the view.
+    is_full = "f_t_0" in (records.dtype.names or ())
+    return Scene(
+        replace(gaussians, sh_dc=rgb_to_sh(sigmoid(gaussians.sh_dc) if is_full else gaussians.sh_dc)),
+        motion=motion,
+        rules=INRIA_RULES,
+        source=Source(path, FORMAT, (path,)),
+        notes=("Colours are approximate: the model's per-pixel decoder is left out.",) if is_full else (),
+    )
