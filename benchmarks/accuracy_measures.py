@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from intrinsic_gs_ns import Result, Scene
-from intrinsic_gs_ns.evaluation import read_masks
-from intrinsic_gs_ns.evaluation.scores import score_frames, silhouette
+from intrinsic_gs_ns.evaluation import Tally, read_masks
+from intrinsic_gs_ns.evaluation.scores import silhouette
 from intrinsic_gs_ns.rendering import Frame, open_frame
 from intrinsic_gs_ns.rendering.sequence import open_frames
 
@@ -49,6 +49,9 @@ class Truth:
         self._unhidden = self._find_unhidden()
 
     def measure(self, result: Result) -> list[Measured]:
+        tally = Tally(result.labels, self._masks)
+        for index, (frame, masks) in enumerate(self._views):
+            tally.add(index, frame, masks)
         margins = {entry.id: entry.margin for entry in result.objects}
         return [
             Measured(
@@ -60,7 +63,7 @@ class Truth:
                 max(score.iou, self._best_node(result, score.id)),
                 self._alone(np.flatnonzero(np.isin(result.labels, score.labels)), score.id),
             )
-            for score in score_frames(self._frames, result.labels, self._masks)
+            for score in tally.scores()
         ]
 
     def _find_unhidden(self) -> dict[int, list[int]]:

@@ -35,7 +35,7 @@ def evaluate(
     """
     source, deleted = result.scene.source, result.edited.deleted
     if masks is None:
-        masks = source and (source.data or source.path) / "instances"
+        masks = (source.data or source.path) / "instances" if source else None
         if not (masks and masks.is_dir()):
             raise InputError("no masks lie beside the scene's cameras: name their folder with --masks")
     if labels is not None:

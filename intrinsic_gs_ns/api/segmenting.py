@@ -12,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..journal import Journal
+from ..presets.idle import refuse_idle_settings
 from ..presets.registry import Settings, resolve_preset
 from ..readers import check_cameras, read_scene
 from ..rendering import resolve_device
@@ -63,6 +64,7 @@ def segment(
         on_stage: Called with the name of each stage as it starts.
     """
     name, settings = resolve_preset(preset)
+    refuse_idle_settings(settings)
     check_granularity(granularity)
     if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import field, make_dataclass
 from inspect import getdoc
-from typing import Any
+from typing import Annotated, Any
 
 import tyro
 
@@ -25,7 +25,7 @@ _SUBCOMMANDS: dict[str, Any] = {
     "render": Render,
     "evaluate": Evaluate,
 }
-_STYLE = (tyro.conf.DisallowNone, tyro.conf.FlagCreatePairsOff, tyro.conf.OmitArgPrefixes)
+_STYLE = (tyro.conf.DisallowNone, tyro.conf.OmitArgPrefixes)
 _INTERRUPTED = 130
 
 
@@ -45,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> None:
-    command, program = Segment, PROGRAM
+    command: Any = Segment
+    program = PROGRAM
     if arguments[0] in _SUBCOMMANDS:
         command, program, arguments = _SUBCOMMANDS[arguments[0]], f"{PROGRAM} {arguments[0]}", arguments[1:]
     if command not in (Segment, Demo):
@@ -53,10 +54,16 @@ def _run(arguments: list[str]) -> None:
         return
     # Only the chosen preset's settings become flags, so those of another are refused, not ignored.
     settings_type = type(resolve_preset(_preset_name(arguments))[1])
-    settings = ("settings", settings_type, field(default_factory=settings_type))
+    # tyro would report a setting out of range in its own box, so the settings check themselves after it.
+    unchecked = type(settings_type.__name__, (settings_type,), {"__post_init__": lambda _: None})
+    settings = (
+        "settings",
+        Annotated[unchecked, tyro.conf.arg(help=getdoc(settings_type))],
+        field(default_factory=unchecked),
+    )
     options = make_dataclass(command.__name__, [settings], bases=(command,), frozen=True)
     parsed: Any = tyro.cli(options, prog=program, description=getdoc(command), args=arguments, config=_STYLE)
-    parsed.run(parsed.settings)
+    parsed.run(settings_type(**vars(parsed.settings)))
 
 
 def _preset_name(arguments: list[str]) -> str:

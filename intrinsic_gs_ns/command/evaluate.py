@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import InputError
 from ..options import Device, Rule
-from .shared import Objects, Opening, ResultFolder
+from .shared import Flag, Objects, Opening, ResultFolder
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Evaluate:
     """The ids or names that stand for the masks' only target, in place of the best single segment."""
     labels: Path | None = None
     """Score this .npy of one label a row, from any method, in place of the result's own."""
-    json: bool = False
+    json: Flag = False
     """Print JSON in place of the table."""
     device: Device = "auto"
     """Where to render and deform."""

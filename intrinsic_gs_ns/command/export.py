@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..options import Coordinates, Format, Up
-from .shared import Opening, ResultFolder, Selection, unused
+from .shared import Flag, Opening, ResultFolder, Selection, unused
 
 
 @dataclass(frozen=True)
@@ -15,9 +15,9 @@ class Export:
     """A result folder."""
     output: Path | None = None
     """A .ply, .spz or .splat file, or a folder. The default is a new name in RESULT/exports."""
-    separate: bool = False
+    separate: Flag = False
     """Write a file for each object."""
-    labelled: bool = False
+    labelled: Flag = False
     """Add each row's label to the PLY, as the property object_id."""
     format: Format | None = None
     """What a folder holds, ply by default. nerfstudio writes a new run for ns-viewer and ns-render."""
@@ -59,7 +59,8 @@ class Export:
         from ..export.names import safe_name
 
         chosen = self.selection
-        words = ["without"] * chosen.invert + [chosen.only or "", *chosen.objects]
+        words = [chosen.only or "", *chosen.objects]
+        words.insert(0, "without" if chosen.invert else "only" if any(words) else "scene")
         is_folder = self.separate or self.frames is not None or self.format == "nerfstudio"
         suffix = "" if is_folder else f".{self.format or 'ply'}"
-        return unused(self.result / "exports" / f"{safe_name(' '.join(words)) or 'scene'}{suffix}")
+        return unused(self.result / "exports" / f"{safe_name(' '.join(words))}{suffix}")

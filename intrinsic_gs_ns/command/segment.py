@@ -11,14 +11,14 @@ import tyro
 from ..errors import InputError
 from ..options import Device
 from ..presets.registry import Settings
-from .shared import check_address, numbered, serve
+from .shared import Flag, check_address, numbered, serve
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Options:
     output_dir: Path | None = None
     """The result folder. The default is NAME-objects in the current folder."""
-    viewer: bool = False
+    viewer: Flag = False
     """Then open the result in the viewer."""
     preset: Literal["default", "paper"] = "default"
     """The method. Its settings are listed below; see the paper's with `--preset paper --help`."""

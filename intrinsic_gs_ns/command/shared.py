@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ..result import Result
 
 ResultFolder = Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="RESULT")]
+Flag = Annotated[bool, tyro.conf.FlagCreatePairsOff]
 Objects = Annotated[tuple[str, ...], tyro.conf.arg(metavar="ID [ID ...]")]
 
 
@@ -45,11 +46,12 @@ class Opening:
 class Selection:
     """What to include. The default is the whole scene."""
 
-    objects: Objects = ()
+    objects: Flag = Annotated[bool, tyro.conf.FlagCreatePairsOff]
+Objects = ()
     """Ids or names."""
     only: Only | None = None
     """Keep one sort. `objects` drops the background and floaters."""
-    invert: bool = False
+    invert: Flag = False
     """Everything but that selection."""
 
 

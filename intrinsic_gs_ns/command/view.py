@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from .shared import Opening, ResultFolder, check_address, serve
+from .shared import Flag, Opening, ResultFolder, check_address, serve
 
 
 @dataclass(frozen=True)
@@ -15,7 +15,7 @@ class View:
     """If it is taken, the next free one is used."""
     host: str | None = None
     """The default, 127.0.0.1, lets only this machine in."""
-    nerfstudio: bool = False
+    nerfstudio: Flag = False
     """Open a splatfacto run in nerfstudio's own viewer, with the same panel."""
     opening: Opening = field(default_factory=Opening)
 

@@ -1,6 +1,7 @@
 """Scoring labels against object masks."""
 
 from .masks import Masks, read_masks
-from .scores import RULES, ObjectScore, Report, evaluate_labels
+from .scores import Report, evaluate_labels
+from .tally import ObjectScore, Tally
 
-__all__ = ["RULES", "Masks", "ObjectScore", "Report", "evaluate_labels", "read_masks"]
+__all__ = ["Masks", "ObjectScore", "Report", "Tally", "evaluate_labels", "read_masks"]

@@ -24,7 +24,7 @@ class MaskView:
 
     def read(self) -> dict[int, np.ndarray]:
         """An (H, W) bool mask for each object that this view shows."""
-        masks = {}
+        masks: dict[int, np.ndarray] = {}
         for object_id, path in self.files.items():
             image = read_image(path)
             if image.shape[:2] != (self.camera.height, self.camera.width):
@@ -48,6 +48,10 @@ class Masks:
     @property
     def cameras(self) -> list[Camera]:
         return [view.camera for view in self.views]
+
+    def covers(self, object_id: int) -> np.ndarray:
+        """(views,) bool: the views that have a mask for this object, even an empty one."""
+        return np.array([None in view.files or object_id in view.files for view in self.views])
 
 
 def read_masks(folder: Path, scene: Scene) -> Masks:

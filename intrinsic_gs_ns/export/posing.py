@@ -7,8 +7,7 @@ from ..options import Coordinates, Up, check_choice
 from ..result import Result
 from ..scene import Gaussians, Scene
 from ..scene.framing import robust_bounds
-from ..scene.rotations import unit
-from .transform import shortest_rotation, transform
+from .transform import transform
 
 DEFAULT_UP: Up = "minus-y"
 """What COLMAP's cameras, and so most splat viewers, take for up."""
@@ -36,11 +35,13 @@ def placement(
                 "the scene records no transform from its dataset, so it has no other coordinates"
             )
         return np.linalg.inv(result.scene.dataset_to_scene)
+    from scipy.spatial.transform import Rotation
+
     up = up or DEFAULT_UP
     check_choice("up", up, Up)
     axis = np.eye(3)["xyz".index(up[-1])] * (-1 if up.startswith("minus") else 1)
     similarity = np.eye(4)
-    similarity[:3, :3] = shortest_rotation(unit(np.asarray(result.grouping.up, np.float64)), axis)
+    similarity[:3, :3] = Rotation.align_vectors([axis], [result.grouping.up])[0].as_matrix()
     similarity[:3, 3] = -similarity[:3, :3] @ robust_bounds(result.scene.at(time, rows))[0]
     return similarity
 

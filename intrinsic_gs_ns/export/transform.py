@@ -35,15 +35,6 @@ def with_sh_degree(gaussians: Gaussians, degree: int) -> Gaussians:
     return replace(gaussians, sh_rest=sh_rest)
 
 
-def shortest_rotation(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The (3, 3) rotation that takes one unit vector to another."""
-    halfway = start + end
-    if np.linalg.norm(halfway) < 1e-6:
-        halfway = np.cross(start, np.eye(3)[np.argmin(np.abs(start))])
-    first, second = (np.eye(3) - 2 * np.outer(normal, normal) for normal in (start, unit(halfway)))
-    return second @ first
-
-
 def _rotate_harmonics(sh_rest: np.ndarray, rotation: np.ndarray) -> np.ndarray:
     """A rotation maps each degree's harmonics onto themselves, so a fit over sample directions is exact."""
     count = sh_rest.shape[1]

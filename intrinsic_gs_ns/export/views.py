@@ -25,6 +25,7 @@ from .selection import select_rows
 
 _VIRTUAL_VIEWS = 8
 _FILE_NAME = re.compile(r'[^\\/:*?"<>|\x00-\x1f]{1,200}')
+_MAX_SIDE = int(MAX_IMAGE_PIXELS**0.5)
 _MAX_PNG_ID = 2**16 - 1
 
 
@@ -91,8 +92,8 @@ def _cameras(result: Result, rows: np.ndarray | None, split: Split | None) -> Se
 
 def _adjusted(camera: Camera, time: float | None, size: int | None) -> Camera:
     if size is not None:
-        if not 0 < size <= (largest := int(MAX_IMAGE_PIXELS**0.5)):
-            raise InputError(f"size must be from 1 to {largest:,}, not {size}")
+        if not 0 < size <= _MAX_SIDE:
+            raise InputError(f"size must be from 1 to {_MAX_SIDE:,}, not {size}")
         factor = size / max(camera.width, camera.height)
         camera = camera.resized(max(1, round(camera.width * factor)), max(1, round(camera.height * factor)))
     return camera if time is None else replace(camera, time=time)

@@ -69,7 +69,7 @@ def read_snapshot(path: Path) -> Scene:
             )
             for entry in views["cameras"]
         )
-        gaussians = Gaussians(**arrays | {"sheared": bool(arrays["sheared"])})
+        gaussians = Gaussians(sheared=bool(arrays.pop("sheared")), **arrays)
         return Scene(
             gaussians, cameras, rules=RasterRules(**views["rules"]), background=tuple(views["background"])
         )

@@ -7,7 +7,6 @@ from ..scene import Camera, Scene
 from ..scene.rotations import unit
 from ..scene.scene import MIDDLE_TIME
 from ..scene.virtual_cameras import virtual_cameras
-from ..threads import map_threads
 from .images import overlay, to_bytes
 from .segmentation import Segmentation
 
@@ -27,7 +26,7 @@ def overview(result: Segmentation) -> np.ndarray:
         colour = frame.colour(scene.background)
         return np.hstack([_framed(to_bytes(colour)), _framed(overlay(colour, frame.label_map(labels)))])
 
-    rows = map_threads(draw, cameras)
+    rows = [draw(camera) for camera in cameras]
     width = max(row.shape[1] for row in rows)
     return np.vstack([_pad(row, 0, width - row.shape[1]) for row in rows])
 

@@ -24,7 +24,15 @@ from .segmentation import Segmentation
 from .staging import staged
 
 
-def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> list[str]:
+def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> None:
+    """Refuse now what `write_folder` would refuse after the work."""
+    _replaced_files(folder, scene, scene_fingerprint)
+    read_edits(folder / EDITS_FILE, len(scene.gaussians))
+    with staged(folder):
+        pass
+
+
+def _replaced_files(folder: Path, scene: Scene, scene_fingerprint: str) -> list[str]:
     """The files that saving this scene's result would replace. Refuses if that would lose anything."""
     replaced = layout.replaceable_files(folder)
     sources = {path.resolve() for path in scene.source.files} if scene.source else set()
@@ -44,7 +52,7 @@ def write_folder(result: Segmentation, folder: Path) -> tuple[Edit, ...]:
     """Save the automatic result and the edits, and return the edits that the folder then holds."""
     scene = result.scene
     scene_fingerprint = result.origin.fingerprint or fingerprint(scene)
-    replaced = check_folder(folder, scene, scene_fingerprint)
+    replaced = _replaced_files(folder, scene, scene_fingerprint)
     edits = _later_edits(result, folder)
     automatic = replace(result, edits=()) if result.edits else result
     with staged(folder, replacing=replaced + ([EDITS_FILE] if edits else [])) as new:
@@ -125,9 +133,12 @@ def _summary(result: Segmentation, source: dict[str, Any]) -> str:
         "notes": origin.notes,
         "up": np.asarray(result.grouping.up, float).round(6).tolist(),
         "unassigned": int(np.count_nonzero(result.labels == 0)),
-        "objects": [
-            entry._asdict() | {"file": f"{layout.OBJECTS}/{object_stem(entry.id)}.ply"}
-            for entry in result.objects
-        ],
     }
-    return json.dumps(head, indent=1, default=str) + "\n"
+    objects = (
+        entry._asdict() | {"file": f"{layout.OBJECTS}/{object_stem(entry.id)}.ply"}
+        for entry in result.objects
+    )
+    # One line for each key and each object, so that people can read it and grep it.
+    lines = [f' "{key}": {json.dumps(value, default=str)},' for key, value in head.items()]
+    listed = ",\n".join(f"  {json.dumps(entry)}" for entry in objects)
+    return "\n".join(["{", *lines, ' "objects": [', listed, " ]", "}", ""])

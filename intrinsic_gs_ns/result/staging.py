@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-import tempfile
+import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,22 +22,20 @@ def staged(folder: Path, *, replacing: Collection[str] = ()) -> Iterator[Path]:
     overwritten. After an error or an interrupt, `folder` is as it was.
     """
     created: list[Path] = []
-    work = None
+    # Not mkdtemp, whose private permissions the files would inherit on Windows.
+    work = folder / f"{_PREFIX}{uuid.uuid4().hex[:12]}"
     try:
         created = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
         folder.mkdir(parents=True, exist_ok=True)
-        work = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=folder))
-        (work / "new").mkdir()
+        (work / "new").mkdir(parents=True)
         yield work / "new"
         _swap(folder, work, replacing)
-        created = []
     except OSError as error:
         raise InputError(f"cannot write {folder}: {error.strerror or error}") from error
     finally:
-        if work:
-            _undo(folder, work)
+        _undo(folder, work)
         for path in created:
-            with suppress(OSError):
+            with suppress(OSError):  # only the empty ones go
                 path.rmdir()
 
 
@@ -78,7 +76,7 @@ def _swap(folder: Path, work: Path, replacing: Collection[str]) -> None:
 
 def _undo(folder: Path, work: Path) -> None:
     """Reverse an unfinished swap, in steps that are safe to repeat, and remove the working directory."""
-    if (work / _PLAN).exists():
+    if os.path.lexists(work / _PLAN):
         for name in filter(is_inside, json.loads((work / _PLAN).read_bytes())):
             if not (work / "new" / name).exists():
                 _move(name, folder, work / "new")

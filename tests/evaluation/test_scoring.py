@@ -1,0 +1,139 @@
+"""Scores against plain formulas over rendered images."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+from small_results import LABELS, camera, memory_result, rows_of
+
+from intrinsic_gs_ns import DEMO, InputError, evaluate, read_scene
+from intrinsic_gs_ns.evaluation import evaluate_labels
+from intrinsic_gs_ns.rendering import open_frame
+from intrinsic_gs_ns.result.edits import Delete, Merge
+
+# From the side, object 1 hides object 2.
+CAMERAS = (
+    camera("train", splits=("train",)),
+    camera("unscored", time=0.5),
+    camera("front", time=1.0),
+    camera("side", position=(-7, -0.6, 0), time=0.0),
+)
+
+
+@pytest.fixture(scope="module")
+def result():
+    return memory_result(moving=True, cameras=CAMERAS)
+
+
+def label_maps(result, rows=None):
+    labels = LABELS if rows is None else LABELS[rows]
+    return np.array([open_frame(result.scene.at(c.time, rows), c).label_map(labels) for c in CAMERAS[2:]])
+
+
+def write(folder, images, names=("front", "side")):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, image in zip(names, images, strict=False):
+        Image.fromarray(image).save(folder / f"{name}.png")
+    return folder
+
+
+def benchmark(tmp_path, masks, target=""):
+    """Numbered by position in the test list, which here starts at 1."""
+    write(tmp_path / "scene/gt_masks" / target, masks, ["00001", "00002"])
+    return tmp_path / "scene"
+
+
+def iou(drawn, true, axis=None):
+    return np.mean((drawn & true).sum(axis) / (drawn | true).sum(axis))
+
+
+def test_the_suites_reference_score(shared):
+    labels = np.load(shared / "suite/demo_reference_labels.npy")
+    report = evaluate_labels(read_scene(DEMO), labels, DEMO)
+    assert [s.iou for s in report.objects] == pytest.approx(
+        [0.884, 0.944, 0.968, 0.979, 0.967, 0.097], abs=2e-3
+    )
+    assert report.miou == pytest.approx(0.806, abs=1e-3)
+    assert report.objects[0].name == "toy_engine"
+
+
+@pytest.mark.parametrize("encoding", ["8 bits", "16 bits", "grey as RGB", "colours", "twice the size"])
+def test_instance_images_as_tools_save_them(result, tmp_path, encoding):
+    truth = label_maps(result).astype(np.uint8)
+    if encoding == "twice the size":
+        truth = truth.repeat(2, axis=1).repeat(2, axis=2)
+    images = {
+        "16 bits": truth.astype(np.uint16) * 1000,
+        "grey as RGB": np.stack([truth] * 3, axis=-1),
+        "colours": np.stack([truth * 50, truth % 2, 0 * truth], axis=-1),
+    }.get(encoding, truth)
+    report = evaluate(result, write(tmp_path, images))
+    assert [score.labels for score in report.objects] == [(1,), (2,), (3,), (4,)]
+    assert report.miou > 0.55 if encoding == "twice the size" else report.miou == report.macc == 1
+
+
+def test_the_three_rules_of_mask_benchmark(result, tmp_path):
+    drawn = label_maps(result) == 2
+    alone = label_maps(result, np.flatnonzero(LABELS == 2)) == 2
+    true = np.array([np.roll(drawn[0], 1, axis=1), alone[1]])
+    reports = {
+        rule: evaluate(result, benchmark(tmp_path, true), rule=rule)
+        for rule in ("pooled", "per-frame", "alone")
+    }
+    expected = [iou(drawn, true), iou(drawn, true, (1, 2)), iou(alone, true, (1, 2))]
+    assert len(set(expected)) == 3
+    assert [report.miou for report in reports.values()] == pytest.approx(expected)
+    assert reports["pooled"].macc == pytest.approx(np.mean(drawn == true))
+    assert reports["alone"].macc == pytest.approx(np.mean(alone == true))
+    assert all(report.rule.startswith(rule) and report.views == 2 for rule, report in reports.items())
+
+
+def test_greedy_union_chosen_segments_and_edits(result, tmp_path):
+    maps = label_maps(result)
+    true = np.isin(maps, [1, 3])
+    folder = benchmark(tmp_path, true.astype(np.uint8))
+    (score,) = evaluate(result, folder).objects
+    assert (score.labels, score.greedy_iou) == ((1,), 1)
+    assert score.iou == pytest.approx(iou(maps == 1, true))
+    assert evaluate(result, folder, objects=[1, 3]).miou == 1
+    assert evaluate(result.with_edits([Merge(rows_of(1, 3))]), folder).miou > 0.97
+    uncovered = label_maps(result, np.flatnonzero(LABELS != 1)) == 3
+    assert evaluate(result.with_edits([Delete(rows_of(1))]), folder).miou == pytest.approx(
+        iou(uncovered, true)
+    )
+
+
+def test_label_0_is_never_an_objects_segment(result, tmp_path):
+    folder = benchmark(tmp_path, label_maps(result) == 0)
+    assert [(s.labels, s.iou, s.greedy_iou) for s in evaluate(result, folder).objects] == [((), 0, 0)]
+
+
+def test_subfolders_are_matched_one_to_one(result, tmp_path):
+    maps = label_maps(result)
+    benchmark(tmp_path, maps == 1, "exact")
+    report = evaluate(result, benchmark(tmp_path, np.isin(maps, [1, 2]), "loose"))
+    assert [(score.name, score.labels) for score in report.objects] == [("exact", (1,)), ("loose", (2,))]
+
+
+def test_masks_that_do_not_fit_are_refused_not_skipped(result, tmp_path):
+    masks = label_maps(result).astype(np.uint8)
+    cases = {
+        "has no camera": write(tmp_path / "a", masks, ["front", "back"]),
+        "but its camera is 64 x 48": write(tmp_path / "b", masks[:, :30]),
+        "show no object": write(tmp_path / "c", 0 * masks),
+        "no PNG masks": write(tmp_path / "d", []),
+        "among the 3 test views": write(tmp_path / "e/gt_masks", masks, ["00003"]),
+        "not a folder": tmp_path / "absent",
+        "--masks": None,
+    }
+    for message, folder in cases.items():
+        with pytest.raises(InputError, match=message):
+            evaluate(result, folder)
+    good = write(tmp_path / "good", masks)
+    with pytest.raises(InputError, match="one target"):
+        evaluate(result, good, objects=[1])
+    with pytest.raises(InputError, match="220 integers"):
+        evaluate(result, good, labels=LABELS[1:])
+    with pytest.raises(InputError, match="no cameras"):
+        evaluate(replace(result, scene=replace(result.scene, cameras=())), good)
