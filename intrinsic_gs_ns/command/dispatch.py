@@ -2,8 +2,9 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import field, make_dataclass
+from functools import partial
 from inspect import getdoc
 from typing import Annotated, Any
 
@@ -32,7 +33,7 @@ _INTERRUPTED = 130
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     try:
-        _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
+        parse(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])()
     except BrokenPipeError:  # the reader of the output has left, as `head` does
         return 1
     except (InputError, OSError) as error:
@@ -44,14 +45,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _run(arguments: list[str]) -> None:
+def parse(arguments: list[str]) -> Callable[[], None]:
+    """The job that a command line asks for."""
     command: Any = Segment
     program = PROGRAM
     if arguments[0] in _SUBCOMMANDS:
         command, program, arguments = _SUBCOMMANDS[arguments[0]], f"{PROGRAM} {arguments[0]}", arguments[1:]
     if command not in (Segment, Demo):
-        tyro.cli(command, prog=program, args=arguments, config=_STYLE).run()
-        return
+        return tyro.cli(command, prog=program, args=arguments, config=_STYLE).run
     # Only the chosen preset's settings become flags, so those of another are refused, not ignored.
     settings_type = type(resolve_preset(_preset_name(arguments))[1])
     # tyro would report a setting out of range in its own box, so the settings check themselves after it.
@@ -63,7 +64,7 @@ def _run(arguments: list[str]) -> None:
     )
     options = make_dataclass(command.__name__, [settings], bases=(command,), frozen=True)
     parsed: Any = tyro.cli(options, prog=program, description=getdoc(command), args=arguments, config=_STYLE)
-    parsed.run(settings_type(**vars(parsed.settings)))
+    return partial(parsed.run, settings_type(**vars(parsed.settings)))
 
 
 def _preset_name(arguments: list[str]) -> str:

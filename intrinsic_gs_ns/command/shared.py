@@ -46,8 +46,7 @@ class Opening:
 class Selection:
     """What to include. The default is the whole scene."""
 
-    objects: Flag = Annotated[bool, tyro.conf.FlagCreatePairsOff]
-Objects = ()
+    objects: Objects = ()
     """Ids or names."""
     only: Only | None = None
     """Keep one sort. `objects` drops the background and floaters."""
