@@ -4,19 +4,76 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..graph import nearest_neighbours
 from .camera import Camera
 from .framing import solid_sample
 from .gaussians import Gaussians
 from .rotations import unit
 
+_SAMPLE = 12000
+_NEIGHBOURS = 20
+_PLANES = 10
+_PARALLEL = 0.94  # cosine of 20 degrees
+
 
 def estimate_up(gaussians: Gaussians, cameras: Sequence[Camera] = ()) -> np.ndarray:
-    """(3,) a unit vector."""
-    if cameras:
-        return unit(-np.mean([camera.world_to_camera[1, :3] for camera in cameras], axis=0))
-    points = solid_sample(gaussians).means.astype(np.float64)
-    if len(points) < 4:
+    """(3,) the unit normal of the planes that things stand on.
+
+    Cameras are held roughly upright, so where there are any they choose among the planes.
+    """
+    held = unit(-np.sum([camera.world_to_camera[1, :3] for camera in cameras], axis=0)) if cameras else None
+    points = solid_sample(gaussians, _SAMPLE).means.astype(np.float64)
+    planes = _large_planes(points - np.median(points, axis=0)) if len(points) > 5 * _NEIGHBOURS else []
+    if held is not None and held.any():
+        sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
+        for normal, _ in planes:
+            # A camera that looks down tilts its own up direction, but keeps its x axis level.
+            if abs(normal @ held) > 0.6 and np.abs(sideways @ normal).mean() < 0.2:
+                return normal * np.sign(normal @ held)
+        return held
+    if not planes:
         return np.array([0.0, 0.0, 1.0])
-    axis = np.linalg.eigh(np.cov(points.T))[1][:, 0]
-    heights = points @ axis
-    return axis if heights.mean() > np.median(heights) else -axis
+    normals, loads = map(np.array, zip(*planes, strict=True))
+    cosines = normals @ normals.T
+    totals = (cosines * (np.abs(cosines) > _PARALLEL)) @ loads
+    best = np.argmax(totals * (loads > 0) - totals * (loads < 0))
+    return normals[best] * (np.sign(totals[best]) or 1)
+
+
+def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
+    """The normal of each large plane, most populous first, and its load: positive on the normal's side."""
+    neighbours, squared = nearest_neighbours(points.astype(np.float32), _NEIGHBOURS)
+    reach = np.sqrt(squared[:, -1])
+    around = points[neighbours] - points[neighbours].mean(axis=1, keepdims=True)
+    normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
+    seeds = np.random.default_rng(0).choice(len(points), 100)
+    offsets = (points[seeds] * normals[seeds]).sum(axis=1)
+    agree = _lie_in(points, normals, reach, normals[seeds], offsets)
+    free = np.ones(len(points), bool)
+    planes = []
+    for _ in range(_PLANES):
+        inside = agree[np.argmax(np.count_nonzero(agree & free, axis=1))] & free
+        agree[:, inside] = False
+        for _ in range(3):
+            if inside.sum() < max(10, len(points) // 100):
+                break
+            centre = points[inside].mean(axis=0)
+            variances, axes = np.linalg.eigh(np.cov(points[inside].T))
+            inside = _lie_in(points, normals, reach, axes[:, :1].T, centre @ axes[:, :1])[0] & free
+        else:
+            free &= ~inside
+            local = (points - centre) @ axes / np.sqrt(variances[[1, 1, 2]].clip(1e-30))
+            # Only what rises from the plane's middle stands on it. Its rim may as well be a box's edge.
+            rises = (np.hypot(local[:, 1], local[:, 2]) < 1.3) & (np.abs(normals @ axes[:, 0]) < 0.8)
+            heights = local[rises, 0]
+            load = np.sum(np.tanh(heights * 30) * np.exp(-2 * np.abs(heights)))
+            planes.append((axes[:, 0], float(load * np.sqrt(inside.sum()))))
+    return planes
+
+
+def _lie_in(
+    points: np.ndarray, normals: np.ndarray, reach: np.ndarray, plane_normals: np.ndarray, offsets: np.ndarray
+) -> np.ndarray:
+    """(planes, points) bool."""
+    is_near = np.abs(plane_normals @ points.T - offsets[:, None]) < 0.6 * reach
+    return is_near & (np.abs(plane_normals @ normals.T) > _PARALLEL)
