@@ -1,6 +1,8 @@
 """Choosing a subcommand, and turning failures into one line."""
 
 import argparse
+import io
+import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import field, make_dataclass
@@ -32,6 +34,9 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped run cleans up
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         parse(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])()
     except BrokenPipeError:  # the reader of the output has left, as `head` does

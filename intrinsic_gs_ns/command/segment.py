@@ -98,7 +98,11 @@ def _default_folder(path: Path) -> Path:
     from ..result.layout import SUMMARY, read_summary
 
     def is_free(folder: Path) -> bool:
-        return not (folder / SUMMARY).exists() or read_summary(folder)["source"].get("path") == str(path)
+        if not (folder / SUMMARY).exists():
+            return True
+        # A folder stands for the one scene in it.
+        recorded = read_summary(folder)["source"].get("path")
+        return recorded is not None and Path(recorded).resolve().is_relative_to(path)
 
     path = path.resolve()
     # A nerfstudio run lies in NAME/METHOD/TIME.

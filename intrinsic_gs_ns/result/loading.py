@@ -1,5 +1,6 @@
 """Reading a result folder, and finding its scene again."""
 
+import os
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..readers import DEMO, read_scene
+from ..readers import DEMO, check_cameras, read_scene
 from ..readers.files.faults import reading
 from ..scene import Scene
 from . import layout
@@ -84,7 +85,8 @@ def _find_scene(
             if "data" in recorded and not datasets:
                 missing = f"The dataset {recorded['data']} was not found: give its new place with --data."
                 scene = replace(scene, notes=(*scene.notes, missing))
-            return scene
+            # Cameras that the run did not use may be the ones that it found to be wrong.
+            return scene if data is None and recorded.get("cameras") else check_cameras(scene)
         failures.append(
             InputError(
                 f"{path} differs from the scene that {folder} was made from: "
@@ -107,4 +109,6 @@ def _places(folder: Path, recorded: dict[str, Any], key: str) -> list[Path]:
     places = [Path(str(recorded[key])), folder / str(recorded.get(f"relative_{key}", recorded[key]))]
     if key == "path":  # only a scene has a fingerprint, which makes guesses safe
         places += [folder.parent / name, folder / name, Path(name), DEMO.parent / name]
-    return list(dict.fromkeys(place.resolve() for place in places if place.exists()))
+    return list(
+        dict.fromkeys(Path(os.path.normpath(place)).absolute() for place in places if os.path.lexists(place))
+    )

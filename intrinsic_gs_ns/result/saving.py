@@ -107,7 +107,11 @@ def _write_objects(folder: Path, result: Segmentation) -> None:
 
 
 def _describe_source(scene: Scene, folder: Path) -> dict[str, Any]:
-    described: dict[str, Any] = {"rows": len(scene.gaussians), "dynamic": scene.motion is not None}
+    described: dict[str, Any] = {
+        "rows": len(scene.gaussians),
+        "dynamic": scene.motion is not None,
+        "cameras": len(scene.cameras),
+    }
     if scene.dataset_to_scene is not None:
         described["dataset_to_scene"] = scene.dataset_to_scene.tolist()
     if scene.source is None:

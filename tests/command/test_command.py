@@ -43,6 +43,13 @@ def test_another_scene_of_the_same_name_gets_its_own_folder(run, tmp_path):
     assert sorted(path.name for path in tmp_path.glob("in-*")) == ["in-objects", "in-objects-2"]
 
 
+def test_a_folder_that_stands_for_its_scene_keeps_one_result(run, tmp_path):
+    (tmp_path / "scan").mkdir()
+    write_columns(tmp_path / "scan/a.ply", columns(gaussians()))
+    assert [run("scan --preset paper")[0] for _ in range(2)] == [0, 0]
+    assert [path.name for path in tmp_path.glob("scan-*")] == ["scan-objects"]
+
+
 def test_exports_and_renders_get_new_names(run, tmp_path):
     for line in ["export out --objects 1 --invert"] * 2 + [
         "export out --separate",

@@ -8,7 +8,7 @@ import pytest
 import torch
 from small_results import contents, read_ply
 
-from intrinsic_gs_ns import evaluate, export_objects, load_result, read_scene
+from intrinsic_gs_ns import evaluate, export_objects, load_result, read_scene, segment
 from intrinsic_gs_ns.command import main
 from intrinsic_gs_ns.readers.files.config import read_config
 
@@ -51,6 +51,12 @@ def test_exported_rows_equal_those_of_ns_export(project, result):
     # ns-export leaves out Gaussians that are too faint to draw.
     drawn = ours[1 / (1 + np.exp(-ours["opacity"])) >= 1 / 255]
     assert sorted(row.tobytes() for row in drawn) == sorted(row.tobytes() for row in theirs)
+
+
+def test_cameras_that_the_run_rejected_do_not_return_with_the_result(shared, project, tmp_path):
+    wrong = shared / "suite/demo/data"
+    segment(project / "exports/splat.ply", data=wrong, preset="paper", output_dir=tmp_path)
+    assert load_result(tmp_path).scene.cameras == ()
 
 
 def test_a_new_run_holds_only_the_chosen_objects(project, result, tmp_path):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -71,6 +72,18 @@ def test_instance_images_as_tools_save_them(result, tmp_path, encoding):
     report = evaluate(result, write(tmp_path, images))
     assert [score.labels for score in report.objects] == [(1,), (2,), (3,), (4,)]
     assert report.miou > 0.55 if encoding == "twice the size" else report.miou == report.macc == 1
+
+
+def test_masks_of_distorted_photographs(tmp_path):
+    lens = camera(distortion=(-1.0, 0, 0, 0))
+    result = memory_result(cameras=(lens,))
+    ids = open_frame(result.scene.gaussians, lens).label_map(LABELS).astype(np.uint8)
+    centres = np.mgrid[:48, :64][::-1].reshape(2, -1).T + 0.5
+    sources = cv2.undistortPoints(centres, lens.intrinsics, np.array(lens.distortion), P=lens.intrinsics)
+    x, y = sources.reshape(48, 64, 2).astype(int).clip(0, [63, 47]).transpose(2, 0, 1)
+    folder = write(tmp_path, [ids[y, x]])
+    assert evaluate(result, folder).objects[0].iou > 0.9
+    assert evaluate(memory_result(), folder).objects[0].iou < 0.8
 
 
 def test_the_three_rules_of_mask_benchmark(result, tmp_path):
