@@ -116,7 +116,7 @@ class _Replay:
         self.made: set[int] = set()
 
     def gather(self, rows: np.ndarray) -> int:
-        """Make the rows one object. It succeeds an object that it swallows whole: a named one, or the largest."""
+        """Make the rows one object, heir to one that it swallows whole: a named one, or the largest."""
         taken = self._take(rows)
         swallowed = [label for label in np.flatnonzero((taken > 0) & (self.sizes == 0)).tolist() if label]
         label = max(

@@ -1,0 +1,93 @@
+"""Segmenting the model that a nerfstudio viewer shows, while it trains or afterwards."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+from nerfstudio.viewer.viewer import Viewer
+
+from ..api import segment
+from ..api.tensors import scene_from_splats
+from ..errors import InputError
+from ..scene import RasterRules, Scene
+from ..viewer.network import LOOPBACK, is_loopback
+from .cameras import from_nerfstudio
+from .display import add_panel
+from .painted import PaintedModel
+
+FOLDER = "objects"
+"""Within the run's folder. It holds a result for each step that was segmented."""
+
+
+def add_segment_now(viewer: Viewer) -> None:
+    gui, order = viewer.viser_server.gui, viewer.stats_markdown.order + 0.25
+    # ns-viewer listens to the whole network unless told not to, and the panel hands out and writes files.
+    if viewer.trainer is None and not is_loopback(viewer.config.websocket_host):
+        gui.add_markdown(f"For the Objects panel, add `--viewer.websocket-host {LOOPBACK}`.", order=order)
+    else:
+        _SegmentNow(viewer, order)
+
+
+class _SegmentNow:
+    def __init__(self, viewer: Viewer, order: float) -> None:
+        self._viewer, self._live = viewer, viewer.get_model()
+        self._painted: PaintedModel | None = None
+        self._step = -1
+        self._folder: Any = None
+        gui = viewer.viser_server.gui
+        self._button = gui.add_button("Segment now", hint="Pauses training", order=order)
+        self._status = gui.add_text("Result", "", disabled=True, visible=False, order=order + 0.1)
+        self._button.on_click(self._on_click)
+        viewer.get_model = self._model_to_draw
+
+    def _model_to_draw(self) -> Any:
+        """Training adds and removes Gaussians, so the objects hold only until its next step."""
+        current = self._painted is not None and self._live.step == self._step
+        if self._folder is not None:
+            self._folder.visible = current
+        return self._painted if current else self._live
+
+    def _on_click(self, _: Any) -> None:
+        if self._button.disabled:
+            return
+        self._button.disabled = self._status.visible = True
+        try:
+            self._segment()
+        except InputError as error:
+            self._status.value = str(error)
+        finally:
+            self._button.disabled = False
+
+    def _segment(self) -> None:
+        viewer = self._viewer
+        if viewer.trainer is not None and viewer.trainer.training_state == "training":
+            viewer.toggle_pause_button()
+            viewer.trainer.training_state = "paused"
+        with viewer.train_lock or nullcontext():
+            scene, step = self._snapshot(), self._live.step
+        # A model that ns-viewer loaded does not know its step.
+        folder = viewer.log_filename.parent / FOLDER / f"step-{step if viewer.trainer else viewer.step:09d}"
+        result = segment(scene, output_dir=folder, on_stage=self._show_stage)
+        painted = PaintedModel(scene, self._live.device)
+        if self._folder is not None:
+            old, self._folder = self._folder, None
+            old.remove()
+        _, self._folder = add_panel(viewer, result, painted)
+        self._painted, self._step = painted, step
+        self._status.value = str(result.folder)
+        viewer._trigger_rerender()
+
+    def _show_stage(self, name: str) -> None:
+        self._status.value = f"Working: {name}"
+
+    def _snapshot(self) -> Scene:
+        model = self._live
+        splats = {name: getattr(model, name) for name in ("means", "quats", "scales", "opacities")}
+        scene = scene_from_splats(splats | {"sh0": model.shs_0, "shN": model.features_rest})
+        return replace(
+            scene,
+            cameras=from_nerfstudio(self._viewer.pipeline.datamanager.train_dataset.cameras),
+            rules=RasterRules(antialiased=model.config.rasterize_mode == "antialiased"),
+        )

@@ -1,0 +1,105 @@
+"""Drawing in the browser, with one viser node for each object, so that a toggle sends no splats."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import viser
+
+from ..result import Result
+from ..result.objects import rows_by_label
+from ..scene import Gaussians
+from . import compat
+from .look import Look
+from .packing import inks_of, pack, repaint
+from .placement import Placement
+
+MOST_SPLATS = 2_000_000
+"""Beyond this, browsers sort too slowly or run out of memory, so a subset is drawn."""
+MOST_MOVING_SPLATS = 300_000
+"""Each is posed and sent again at every time step."""
+_CACHED_SPLATS = 8_000_000
+_OWN_NODES = 320
+_SHARED_NODES = 64
+"""Later labels share these, since a page slows with every node."""
+
+
+@dataclass
+class _Node:
+    handle: Any
+    content: Hashable
+    size: int
+
+
+class BrowserSplats:
+    """Sends only the nodes whose content changed."""
+
+    def __init__(self, server: viser.ViserServer, result: Result) -> None:
+        scene = result.scene
+        self.placement = Placement.upright(scene.at(), result.grouping.up)
+        self._server, self._scene = server, scene
+        self._rows = _previewed(scene.at(), MOST_MOVING_SPLATS if scene.motion else MOST_SPLATS)
+        usable = np.count_nonzero(scene.gaussians.usable)
+        self.note = "" if len(self._rows) == usable else (
+            f"Drawing {len(self._rows):,} of {usable:,} Gaussians. Edits and exports use them all."
+        )  # fmt: skip
+        self._packed = lru_cache(_CACHED_SPLATS // max(len(self._rows), 1))(self._pack)
+        self._nodes: dict[str, _Node] = {}
+        self._grouped: tuple[np.ndarray | None, list[np.ndarray]] = (None, [])
+
+    def show(self, look: Look) -> None:
+        # Old viser goes blank whenever splats arrive, so it plays by showing stored frames in turn.
+        flipping = look.playing and compat.OLD_VISER
+        shown, paint_of_row = look.shown[self._rows], look.paint_of_row()[self._rows]
+        present = ~look.result.edited.deleted[self._rows]
+        row_inks = inks_of(*look.paints())[paint_of_row]
+        groups = [np.arange(len(shown))] if flipping else self._groups(look.result.labels)
+        wanted = {}
+        for group in groups:
+            visible = bool(shown[group].any())
+            # A hidden node keeps its splats, ready to be shown.
+            drawn = group[(shown if visible else present)[group]]
+            if len(drawn):
+                name = f"/splats/frame {look.time}" if flipping else f"/splats/{group[0]}"
+                self._fill(name, drawn, row_inks[drawn], look.time)
+                wanted[name] = visible
+        stored = sum(node.size for node in self._nodes.values())
+        with self._server.atomic():
+            for name, node in list(self._nodes.items()):
+                if name in wanted or (flipping and "frame" in name and stored <= MOST_SPLATS):
+                    node.handle.visible = wanted.get(name, False)
+                else:
+                    compat.remove_splats(self._server, name, self._nodes.pop(name).handle)
+
+    def _fill(self, name: str, splats: np.ndarray, inks: np.ndarray, time: float | None) -> None:
+        content = (time, len(splats), zlib.crc32(splats.data), zlib.crc32(inks.data))
+        node = self._nodes.get(name)
+        if node is None or node.content != content:
+            buffer = repaint(self._packed(time), splats, inks)
+            handle = compat.send_splats(self._server, name, buffer, node.handle if node else None)
+            self._nodes[name] = _Node(handle, content, len(splats))
+
+    def _groups(self, labels: np.ndarray) -> list[np.ndarray]:
+        if self._grouped[0] is not labels:
+            nodes = np.arange(labels.max() + 1)
+            nodes[_OWN_NODES:] = _OWN_NODES + nodes[_OWN_NODES:] % _SHARED_NODES
+            self._grouped = labels, [rows for rows in rows_by_label(nodes[labels[self._rows]]) if len(rows)]
+        return self._grouped[1]
+
+    def _pack(self, time: float | None) -> np.ndarray:
+        return pack(self._scene.at(time, self._rows), self.placement)
+
+
+def _previewed(gaussians: Gaussians, most: int) -> np.ndarray:
+    """The usable rows or, if they are too many, a sample that favours what covers most of the picture."""
+    rows = np.flatnonzero(gaussians.usable)
+    if len(rows) <= most:
+        return rows
+    noise = np.random.default_rng(0).exponential(size=len(rows))
+    cover = gaussians.opacities[rows] * gaussians.scales[rows].max(axis=1)
+    return np.sort(rows[np.argpartition(-cover / noise, most)[:most]])

@@ -1,0 +1,126 @@
+"""The panel in headless Chromium, worked as a user works it."""
+
+import json
+import shutil
+import time
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
+PATIENCE = 60
+
+
+@contextmanager
+def open_page(port, width=800, height=640):
+    with sync_playwright() as playwright:
+        flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        try:
+            page = browser.new_page(viewport={"width": width, "height": height})
+            yield ViewerPage(page, f"http://127.0.0.1:{port}/")
+        finally:
+            browser.close()
+
+
+class ViewerPage:
+    def __init__(self, page, url):
+        self.page, self.url = page, url
+        self.errors, self.foreign_requests, self.received = [], [], 0
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("websocket", lambda socket: socket.on("framereceived", self._count))
+        page.route(lambda address: address.startswith("http") and not address.startswith(url), self._refuse)
+        page.goto(url)
+        # viser's warning about software rendering would cover the scene.
+        page.add_style_tag(content=".mantine-Notification-root { display: none }")
+
+    def _count(self, payload):
+        self.received += len(payload)
+
+    def _refuse(self, route):
+        self.foreign_requests.append(route.request.url)
+        route.abort()
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert time.monotonic() < deadline, self.page.inner_text("body")[:500]
+            self.page.wait_for_timeout(50)
+        return value
+
+    def status(self):
+        return self.page.locator(".igs-status").text_content()
+
+    def message(self):
+        return self.page.locator(".igs-message").text_content()
+
+    def row(self, label):
+        return self.page.locator(f'.igs-row[data-label="{label}"]')
+
+    def row_count(self):
+        return self.page.locator(".igs-row").count()
+
+    def click(self, locator):
+        """Playwright's own click waits for several frames, which software rendering makes slow."""
+        locator.evaluate("element => element.click()")
+        self.page.wait_for_timeout(100)  # viser drops all but the last input of each 50 ms
+
+    def toggle(self, label):
+        self.click(self.row(label).locator("input"))
+
+    def press(self, name):
+        self.click(self.page.get_by_role("button", name=name, exact=True))
+
+    def field(self, label):
+        """The widget's row, found by the text beside it."""
+        return self.page.locator(f"xpath=//label[.={json.dumps(label)}]/ancestor::*[.//input][1]").first
+
+    def type(self, label, text):
+        self.field(label).locator("input:not([type=hidden])").last.fill(str(text))
+        self.page.wait_for_timeout(100)
+
+    def choose(self, label, option):
+        self.click(self.field(label).locator("input").first)
+        self.click(self.page.get_by_role("option", name=option, exact=True))
+
+    def canvas(self):
+        return self.page.locator("canvas[data-engine]").first.bounding_box()
+
+    def point(self, x, y, key=None, to=None):
+        """Click at fractions of the canvas, or drag from there."""
+        box, mouse = self.canvas(), self.page.mouse
+        if key:
+            self.page.keyboard.down(key)
+        for index, (u, v) in enumerate([(x, y), to] if to else [(x, y)]):
+            mouse.move(box["x"] + u * box["width"], box["y"] + v * box["height"])
+            if index == 0:
+                mouse.down()
+        mouse.up()
+        if key:
+            self.page.keyboard.up(key)
+
+    def screenshot(self, clip=None):
+        """(H, W, 3) RGB."""
+        data = np.frombuffer(self.page.screenshot(clip=clip), np.uint8)
+        return cv2.imdecode(data, cv2.IMREAD_COLOR)[..., ::-1]
+
+    def pixels(self):
+        return self.screenshot(self.canvas()).astype(int)
+
+    def settled_pixels(self):
+        """The scene, once it is drawn and two pictures in a row agree."""
+        pictures = [self.pixels()]
+
+        def settled():
+            pictures.append(self.pixels())
+            return pictures[-1].std(axis=(0, 1)).max() > 10 and changed_share(*pictures[-2:]) < 0.0005
+
+        self.until(settled)
+        return pictures[-1]
+
+
+def changed_share(before, after):
+    return float((np.abs(before - after).max(axis=2) > 40).mean())
