@@ -42,11 +42,16 @@ def placement(
     axis = np.eye(3)["xyz".index(up[-1])] * (-1 if up.startswith("minus") else 1)
     similarity = np.eye(4)
     similarity[:3, :3] = Rotation.align_vectors([axis], [result.grouping.up])[0].as_matrix()
-    similarity[:3, 3] = -similarity[:3, :3] @ robust_bounds(result.scene.at(time, rows))[0]
+    similarity[:3, 3] = -similarity[:3, :3] @ robust_bounds(_at(result.scene, rows, time))[0]
     return similarity
 
 
 def posed(scene: Scene, rows: np.ndarray, time: float | None, similarity: np.ndarray | None) -> Gaussians:
     """The rows as any renderer reads them alike."""
-    gaussians = scene.at(time, rows).unsheared()
+    gaussians = _at(scene, rows, time).unsheared()
     return gaussians if similarity is None else transform(gaussians, similarity)
+
+
+def _at(scene: Scene, rows: np.ndarray, time: float | None) -> Gaussians:
+    """The scene keeps its whole middle pose, which listing the objects has needed already."""
+    return scene.at().take(rows) if time is None else scene.at(time, rows)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..rendering import open_frame
-from ..scene import Camera, Scene
+from ..scene import Camera, Gaussians, Scene
+from ..scene.framing import robust_bounds
 from ..scene.rotations import unit
 from ..scene.scene import MIDDLE_TIME
 from ..scene.virtual_cameras import virtual_cameras
@@ -19,7 +20,8 @@ def overview(result: Segmentation) -> np.ndarray:
     """(H, W, 3) uint8: a row for each of a few views at the middle time, scene beside segmentation."""
     scene, labels = result.scene, result.labels
     gaussians = scene.at().diffuse()
-    cameras = _varied(scene) or virtual_cameras(gaussians, result.grouping.up, _VIEWS)
+    up = result.grouping.up
+    cameras = _varied(scene) or [_wide(gaussians, up), *virtual_cameras(gaussians, up, _VIEWS)]
 
     def draw(camera: Camera) -> np.ndarray:
         frame = open_frame(gaussians, camera.within(_LONGEST_SIDE), scene.rules)
@@ -45,6 +47,15 @@ def _varied(scene: Scene) -> list[Camera]:
     while len(chosen) < _VIEWS:
         chosen.append(int(np.linalg.norm(poses[:, None] - poses[chosen], axis=2).min(axis=1).argmax()))
     return [cameras[index] for index in dict.fromkeys(chosen)]
+
+
+def _wide(gaussians: Gaussians, up: np.ndarray) -> Camera:
+    """The whole scene from the side and above. Virtual cameras come close, to see into rooms."""
+    centre, radius = robust_bounds(gaussians)
+    side = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
+    return Camera.looking_at(
+        centre + radius * (2.6 * side + 1.4 * up), centre, up, fov=55, width=400, height=300
+    )
 
 
 def _framed(image: np.ndarray) -> np.ndarray:
