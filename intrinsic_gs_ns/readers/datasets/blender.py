@@ -41,6 +41,10 @@ def _read_split(path: Path, split: str, trainer: Trainer) -> list[Camera]:
         cameras = [frame_camera(meta | frame, photo, (split,)) for frame, photo in frames]
         if trainer.name == "trase" and "camera_angle_x" not in meta:
             return _as_video(cameras, meta, trainer, path.parent)
+        if trainer.name in ("deformable", "4dgaussians"):
+            # Both reverse this term. It is zero for D-NeRF's own cameras, which all face the origin.
+            for camera in cameras:
+                camera.world_to_camera[0, 3] *= -1
         return cameras
 
 

@@ -1,6 +1,7 @@
 """Turns whatever a bad file makes a parser raise into one line that names the file."""
 
 import struct
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ _MALFORMED = (
     SyntaxError,
     RuntimeError,
     struct.error,
+    tokenize.TokenError,
     zlib.error,
     zipfile.BadZipFile,
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,20 +20,24 @@ if TYPE_CHECKING:
 
 # Pillow hands some other formats to outside programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "PPM")
+# Warning filters are shared by all threads.
+_QUIET = threading.Lock()
 
 
 @contextmanager
-def open_image(source: Path | BinaryIO) -> Iterator[Image]:
+def open_image(source: Path | BinaryIO, pixel_limit: int = MAX_IMAGE_PIXELS) -> Iterator[Image]:
     import PIL.Image
 
     try:
-        image = PIL.Image.open(source, formats=_FORMATS)
+        with _QUIET, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about sizes that our own limit decides on
+            image = PIL.Image.open(source, formats=_FORMATS)
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"it claims more pixels than the limit of {MAX_IMAGE_PIXELS:,}") from error
     except PIL.UnidentifiedImageError as error:
         raise InputError(f"it is damaged, or is none of these images: {', '.join(_FORMATS)}") from error
     with image:
-        check_limit(image.width * image.height, MAX_IMAGE_PIXELS, "pixels")
+        check_limit(image.width * image.height, min(pixel_limit, MAX_IMAGE_PIXELS), "pixels")
         yield image
 
 

@@ -109,9 +109,13 @@ def _read_rows(file: BinaryIO, element: Element, encoding: str) -> np.ndarray:
         rows = np.fromfile(file, dtype, element.count)
         return rows.astype(dtype.newbyteorder("<"), copy=False)
     check_holds(held, element.count * len(element.properties))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # an empty body is reported below
-        rows = np.loadtxt(itertools.islice(filter(bytes.strip, file), element.count), dtype, ndmin=1)
+    lines = itertools.islice(filter(bytes.strip, file), element.count)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # an empty body is reported below
+            rows = np.loadtxt(lines, dtype, ndmin=1)
+    except ValueError as error:
+        raise InputError(f"it is truncated or damaged: {str(error).partition(';')[0]}") from error
     if len(rows) < element.count:
         raise InputError(
             f"it is truncated: its header claims {element.count:,} rows, and it holds {len(rows):,}"

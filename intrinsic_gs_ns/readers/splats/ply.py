@@ -46,7 +46,7 @@ def to_gaussians(records: np.ndarray) -> Gaussians:
         )
     if "f_offset_0" in names:
         raise InputError("it holds Scaffold-GS anchors, not Gaussians: export a standard splat PLY first")
-    has_doubles = records.dtype["x"] == np.float64
+    has_doubles = any(records.dtype[axis] == np.float64 for axis in _POSITION)
     return Gaussians(
         means=np.stack([records[axis] for axis in _POSITION], 1)
         if has_doubles

@@ -2,18 +2,18 @@
 
 import io
 import json
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
-from ...limits import MAX_HEADER_BYTES
+from ...limits import MAX_DECODED_BYTES, MAX_HEADER_BYTES
 from ...scene import Gaussians, RasterRules, Scene, Source
 from ...threads import map_threads
 from ..files.archive import open_archive, read_member
-from ..files.faults import reading
+from ..files.faults import read_bounded, reading
 from ..files.images import open_image
 from ..files.text import read_json
 from .decoding import BYTE_FRACTIONS, BYTE_LOGITS, check_count, no_higher_sh, restore_quats
@@ -34,11 +34,14 @@ def read(path: Path) -> Scene:
     if path.is_file() and path.suffix.lower() == ".sog":
         with open_archive(path) as archive:
             meta = json.loads(read_member(archive, "meta.json", MAX_HEADER_BYTES).tobytes())
-            return _read(meta, (path,), lambda name: _decode(io.BytesIO(read_member(archive, name).data)))
+            contents = {name: read_member(archive, name).tobytes() for name in _texture_names(meta)}
+        return _read(meta, contents, Source(path, "SOG", (path,)))
     file = path / "meta.json" if path.is_dir() else path
-    meta = read_json(file)
-    files = (file, *(file.with_name(name) for name in _texture_names(meta)))
-    return _read(meta, files, lambda name: _decode_file(file.with_name(name)))
+    meta, contents = read_json(file), {}
+    for name in _texture_names(meta):
+        with reading(file.with_name(name)):
+            contents[name] = read_bounded(file.with_name(name), MAX_DECODED_BYTES)
+    return _read(meta, contents, Source(path, "SOG", (file, *map(file.with_name, contents))))
 
 
 def _texture_names(meta: dict[str, Any]) -> list[str]:
@@ -47,21 +50,17 @@ def _texture_names(meta: dict[str, Any]) -> list[str]:
     return [name for section in _SECTIONS if section in meta for name in meta[section]["files"][:2]]
 
 
-def _decode(source: Path | io.BytesIO) -> np.ndarray:
-    with open_image(source) as image:
+def _decode(content: bytes, count: int) -> np.ndarray:
+    # Writers may pad a texture, and the SH centroids take up to a million pixels at any count.
+    with open_image(io.BytesIO(content), pixel_limit=4 * count + 2**21) as image:
         return np.asarray(image if image.mode == "RGBA" else image.convert("RGBA"))
 
 
-def _decode_file(path: Path) -> np.ndarray:
-    with reading(path):
-        return _decode(path)
-
-
-def _read(meta: dict[str, Any], files: tuple[Path, ...], decode: Callable[[str], np.ndarray]) -> Scene:
-    names = _texture_names(meta)
+def _read(meta: dict[str, Any], contents: dict[str, bytes], source: Source) -> Scene:
     count = int(meta["count"] if "count" in meta else meta["means"]["shape"][0])
     check_count(count)
-    textures = dict(zip(names, map_threads(decode, names), strict=True))
+    decoded = map_threads(partial(_decode, count=count), contents.values())
+    textures = dict(zip(contents, decoded, strict=True))
 
     def texels(section: str, index: int = 0) -> np.ndarray:
         name = meta[section]["files"][index]
@@ -85,7 +84,7 @@ def _read(meta: dict[str, Any], files: tuple[Path, ...], decode: Callable[[str],
         sh_rest=sh_rest,
     )
     rules = RasterRules(antialiased=bool(meta.get("antialias")))
-    return Scene(gaussians, rules=rules, source=Source(files[0], "SOG", files))
+    return Scene(gaussians, rules=rules, source=source)
 
 
 def _byte_values(section: dict[str, Any], channel: int) -> np.ndarray:

@@ -25,10 +25,12 @@ def read(path: Path) -> Scene:
     check_count(count)
     rows = np.fromfile(path, ROW, count)
     quats = _QUAT_VALUES[rows["quat"]]
-    # With no magic number to go by, rotations of unit length are what tell a .splat from other bytes.
-    lengths = np.linalg.norm(quats[:: max(1, count // 1000)], axis=1)
-    if np.mean(np.abs(lengths - 1) < 0.05) < 0.5:
-        raise InputError("it is not a .splat: the bytes that should be rotations are not")
+    # With no magic number to go by, only plausible values tell a .splat from other bytes.
+    sample = slice(None, None, 1 + count // 1000)
+    is_unit = np.abs(np.linalg.norm(quats[sample], axis=1) - 1) < 0.05
+    is_size = (rows["scale"][sample] >= 0) & (rows["scale"][sample] < 1e6)
+    if np.mean(is_unit & is_size.all(axis=1)) < 0.5:
+        raise InputError("it is not a .splat: the bytes that should be sizes and rotations are not")
     gaussians = Gaussians(
         means=rows["mean"],
         quats_wxyz=quats,
