@@ -19,7 +19,7 @@ def members(labels: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 def contract(graph: Graph, labels: np.ndarray, count: int) -> Graph:
     """One node for each of `count` labels. Edges between two labels are summed; the others are dropped."""
-    labels = np.require(labels, np.int32, "CW")
+    labels = np.require(labels, np.int32, ["C", "W"])
     indptr = np.zeros(count + 1, np.int64)
     arguments = (graph.indptr, graph.indices.view(np.uint32), graph.weights, labels.view(np.uint32))
     block = count // _JOBS + 1 if len(graph) > 4096 else count

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..threads import kernel, run_blocks
+from ..threads import inline_kernel, kernel, run_blocks
 from .tree import LEAF, build_tree
 
 _BLOCK = 8192
@@ -56,6 +56,11 @@ def _search(
         x, y, z = queries[0, query], queries[1, query], queries[2, query]
         count, depth = 0, 1
         stack[0], stack_squares[0] = 1, 0
+        if skip_self and _repeats(coordinates, query, k):
+            # Copies of one position take the next copies. If all took the same ones, those would be hubs.
+            for slot in range(k):
+                found[slot], found_squares[slot] = query + 1 + slot, 0
+            count, depth = k, 0
         while depth:
             depth -= 1
             node, gap = np.uint32(stack[depth]), stack_squares[depth]
@@ -66,7 +71,7 @@ def _search(
                 if far_gap < gap:
                     near, far, gap, far_gap = far, near, far_gap, gap
                 stack[depth], stack_squares[depth] = far, far_gap
-                depth += far_gap < bound
+                depth += int(far_gap < bound)
                 node = near
             if gap < bound:
                 first = np.uint32(spans[node, 0])
@@ -95,8 +100,19 @@ def _search(
         query += 1
 
 
+@inline_kernel
+def _repeats(coordinates: np.ndarray, place: int, count: int) -> bool:
+    """Whether the `count` points after this place in the tree lie exactly where it does."""
+    same = place + count < coordinates.shape[1]
+    while same and count:
+        for axis in range(3):
+            same &= coordinates[axis, place + count] - coordinates[axis, place] == 0
+        count -= 1
+    return same
+
+
 @kernel
-def _box_square(boxes: np.ndarray, node: int, x: float, y: float, z: float) -> float:
+def _box_square(boxes: np.ndarray, node: np.uint32, x: float, y: float, z: float) -> float:
     """The squared distance from a point to a node's box."""
     dx = min(max(x, boxes[node, 0]), boxes[node, 3]) - x
     dy = min(max(y, boxes[node, 1]), boxes[node, 4]) - y

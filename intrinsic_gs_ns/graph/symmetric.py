@@ -37,8 +37,10 @@ class Graph:
 def symmetric_graph(neighbours: np.ndarray, weights: np.ndarray) -> Graph:
     """Join each node to its (N, k) distinct neighbours. A mutual pair takes its greater weight."""
     count, k = neighbours.shape
-    nodes = np.require(neighbours, np.int32, "CW").view(np.uint32)  # unsigned indices need no sign check
-    weights = np.require(weights, np.float32, "CW")
+    nodes = np.require(neighbours, np.int32, ["C", "W"]).view(
+        np.uint32
+    )  # unsigned indices need no sign check
+    weights = np.require(weights, np.float32, ["C", "W"])
     greater, one_way = np.empty((count, k), np.float32), np.empty((count, k), np.bool_)
     run_blocks(_match_directions, count, nodes, weights, greater, one_way)
     indptr = np.zeros(count + 1, np.int64)
@@ -72,7 +74,7 @@ def _match_directions(
             for candidate in range(k):
                 back = max(back, np.int32(candidate if nodes[other, candidate] == np.uint32(node) else -1))
             one_way[node, slot] = back < 0
-            reverse = weights[other, np.uint32(max(back, 0))] * np.float32(back >= 0)
+            reverse = weights[other, np.uint32(back * (back > 0))] * np.float32(back >= 0)
             greater[node, slot] = max(weights[node, slot], reverse)
 
 

@@ -53,7 +53,7 @@ def _grow(
     """Bound and split the nodes on `depth` levels, from `root` down."""
     for level in range(depth):
         for node in range(root << level, (root + 1) << level):
-            start, stop = np.int64(spans[node, 0]), np.int64(spans[node, 1])
+            start, stop = int(spans[node, 0]), int(spans[node, 1])
             widest, extent = 0, np.float32(-1)
             for axis in range(3):
                 low, high = np.float32(np.inf), np.float32(-np.inf)
@@ -94,7 +94,7 @@ def _split(order: np.ndarray, coordinates: np.ndarray, axis: int, start: int, mi
             thirds[place], thirds[low] = thirds[low], thirds[place]
             order[place], order[low] = order[low], order[place]
             low += np.uint64((key < pivot) | (with_equals & (not key > pivot)))
-        cut = np.int64(low)
+        cut = np.int64(low).item()
         if cut <= middle:
             start, with_equals = cut, cut == start
         elif with_equals:

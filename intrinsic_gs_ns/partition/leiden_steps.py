@@ -37,9 +37,9 @@ def move_nodes(
         totals[communities[node] - start] += volumes[node]
         sizes[communities[node] - start] += 1
     empty, empty_count = np.empty(count + 1, np.uint32), 0
-    for community in range(count):
-        empty[empty_count] = community
-        empty_count += sizes[community] == 0
+    for number in range(count):
+        empty[empty_count] = number
+        empty_count += sizes[number] == 0
     links, touched = np.zeros(count, np.float32), np.empty(count + 1, np.uint32)
     on_border = np.zeros(count, np.bool_)
 

@@ -99,6 +99,8 @@ class PaperSettings:
     """How many neighbours measure a point's density."""
 
     def __post_init__(self) -> None:
+        if self.edge_maps is not None:
+            object.__setattr__(self, "edge_maps", Path(self.edge_maps))
         if self.solver not in get_args(Solver):
             raise InputError(f"solver must be one of {', '.join(get_args(Solver))}, not {self.solver!r}")
         for field in fields(self):

@@ -71,3 +71,9 @@ def test_spatial_order_keeps_near_points_near_despite_outliers():
     assert np.array_equal(np.sort(order), np.arange(20000))
     nearest = nearest_neighbours(points[order], 1)[0][:, 0]
     assert np.median(np.abs(nearest - np.arange(20000))) < 32
+
+
+def test_copies_of_one_position_make_no_hubs():
+    points = cloud("normal", 20000)
+    points[::2] = 0
+    assert np.bincount(nearest_neighbours(points, 10)[0].ravel()).max() < 1000

@@ -87,7 +87,7 @@ def test_edge_maps_cut_where_nothing_else_would(tmp_path):
     settings = {"boundary_depth_weight": 0, "boundary_colour_weight": 9, "boundary_percentile": 100}
     x = gaussians.means[:, 0]
     clear = np.abs(x - 0.4) > 0.06
-    assert same_partition(objects(run(scene, edge_maps=tmp_path, **settings))[clear], x[clear] > 0.4)
+    assert same_partition(objects(run(scene, edge_maps=str(tmp_path), **settings))[clear], x[clear] > 0.4)
     assert len(set(objects(run(scene, **settings))[np.abs(gaussians.means).max(axis=1) < 0.45])) == 1
 
 
