@@ -96,7 +96,8 @@ class Timer:
 
     def time_startup(self) -> None:
         print_heading("Short commands")
-        print_row("--help", min(run_command("--help") for _ in range(self.options.repeats)))
+        arguments = ("--preset", self.options.preset, "--help")
+        print_row("--help", min(run_command(*arguments) for _ in range(self.options.repeats)))
         print_row("demo", self.segment("demo", self.options.repeats))
 
     def time_first_run(self) -> None:
