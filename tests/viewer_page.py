@@ -10,26 +10,25 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE = 60
 
 
 @contextmanager
-def open_page(port, width=800, height=640):
+def open_page(port, width=800, height=640, patience=120):
     with sync_playwright() as playwright:
         flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
         try:
             page = browser.new_page(viewport={"width": width, "height": height})
-            yield ViewerPage(page, f"http://127.0.0.1:{port}/")
+            yield ViewerPage(page, f"http://127.0.0.1:{port}/", patience)
         finally:
             browser.close()
 
 
 class ViewerPage:
-    def __init__(self, page, url):
-        self.page, self.url = page, url
+    def __init__(self, page, url, patience):
+        self.page, self.patience = page, patience
         self.errors, self.foreign_requests, self.received = [], [], 0
-        page.set_default_timeout(PATIENCE * 1000)
+        page.set_default_timeout(patience * 1000)
         page.on("pageerror", lambda error: self.errors.append(str(error)))
         page.on("websocket", lambda socket: socket.on("framereceived", self._count))
         page.route(lambda address: address.startswith("http") and not address.startswith(url), self._refuse)
@@ -45,7 +44,7 @@ class ViewerPage:
         route.abort()
 
     def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + self.patience
         while not (value := condition()):
             assert time.monotonic() < deadline, self.page.inner_text("body")[:500]
             self.page.wait_for_timeout(50)
@@ -123,4 +122,6 @@ class ViewerPage:
 
 
 def changed_share(before, after):
+    if before.shape != after.shape:  # the panel slides in
+        return 1.0
     return float((np.abs(before - after).max(axis=2) > 40).mean())

@@ -1,5 +1,6 @@
 """What differs between viser 0.2.7, which nerfstudio pins, and viser 1; and what viser keeps private."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from viser import _messages
 
 OLD_VISER = not hasattr(viser.SceneApi, "add_gaussian_splats")
 _UPPER = [0, 1, 2, 4, 5, 8]
+_node_numbers = itertools.count()
 
 
 def pack_shapes(covariances: np.ndarray) -> np.ndarray:
@@ -19,27 +21,45 @@ def pack_shapes(covariances: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(covariances.reshape(-1, 9)[:, _UPPER], np.float16).view(np.uint32)
 
 
-def send_splats(server: viser.ViserServer, name: str, buffer: np.ndarray, handle: Any | None) -> Any:
-    """Create or refill a node from (N, 8) uint32 packed splats, and return its handle.
+def send_splats(server: viser.ViserServer, buffer: np.ndarray, handle: Any | None) -> Any:
+    """Put (N, 8) uint32 packed splats in a new node, or in place of a node's own. Returns the handle to use.
 
-    viser's own packing is too slow to repeat at every click, so a node starts as one clear Gaussian.
+    viser's own packing is too slow to repeat at every click.
     """
+    name = f"/splats/{next(_node_numbers)}"
+    if OLD_VISER:  # its client never reads a node's splats a second time
+        old: Any = _messages
+        server._websock_server.queue_message(old.GaussianSplatsMessage(name=name, buffer=buffer))
+        make: Any = viser.GaussianSplatHandle._make
+        replacement = make(server.scene, name, (1.0, 0.0, 0.0, 0.0), (0.0, 0.0, 0.0), True)
+        if handle is not None:
+            remove_splats(server, handle)
+        return replacement
     if handle is None:
-        add = getattr(server.scene, "_add_gaussian_splats" if OLD_VISER else "add_gaussian_splats")
         zeros = np.zeros((1, 3))
-        handle = add(name, centers=zeros, covariances=np.eye(3)[None], rgbs=zeros, opacities=zeros[:, :1])
-    if OLD_VISER:
-        message: Any = _messages.GaussianSplatsMessage
-        server._websock_server.queue_message(message(name=name, buffer=buffer))
-    else:
-        handle.buffer = buffer
+        handle = server.scene.add_gaussian_splats(
+            name, centers=zeros, covariances=np.eye(3)[None], rgbs=zeros, opacities=zeros[:, :1]
+        )
+    handle.buffer = buffer
     return handle
 
 
-def remove_splats(server: viser.ViserServer, name: str, handle: Any) -> None:
-    if OLD_VISER:  # it would keep the data, and send it to every new page
-        send_splats(server, name, np.zeros((1, 8), np.uint32), handle)
+def remove_splats(server: viser.ViserServer, handle: Any) -> None:
     handle.remove()
+    if OLD_VISER:  # it would keep the node's messages for good, and send them to every new page
+        name, backlog = handle._impl.name, server._websock_server._broadcast_buffer
+        server.scene._handle_from_node_name.pop(name)
+        with backlog.buffer_lock:
+            for kind in ("GaussianSplats", "SetOrientation", "SetPosition", "SetSceneNodeVisibility"):
+                backlog.message_from_id.pop(
+                    backlog.id_from_redundancy_key.pop(f"{kind}Message_{name}", -1), None
+                )
+
+
+def add_buttons(server: viser.ViserServer, label: str, names: list[str], hint: str | None) -> Any:
+    group = server.gui.add_button_group(label, names, hint=hint)
+    group._impl.is_button = True  # or viser 0.2.7 ignores a press of the button that was pressed last
+    return group
 
 
 def dock_panel(server: viser.ViserServer, **theme: Any) -> None:

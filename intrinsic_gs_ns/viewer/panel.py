@@ -11,12 +11,13 @@ import numpy as np
 import viser
 
 from ..editing import Session
-from ..editing.picking import in_rectangle, pick, ray_through
+from ..editing.pointer import click, drag
 from ..errors import InputError
 from ..partition.hierarchy import COARSEST, FINEST
 from ..scene import Gaussians
 from ..scene.scene import MIDDLE_TIME
 from . import exporting, page
+from .compat import add_buttons
 from .look import TINTS, Display, Look
 from .markers import Markers
 from .placement import close_up, overview
@@ -41,12 +42,12 @@ class Panel:
         self._markers = Markers(server, display.placement)
         self._marked: tuple[object, ...] = ()
         self._buttons: dict[str, Callable[[Any], str | None]] = {}
-        self._overview = overview(session)
+        self.start_view = overview(session)
         self._build(colour)
-        self._act(lambda: display.note)
+        self.act(lambda: display.note)
 
     def look_from_start(self, client: viser.ClientHandle) -> None:
-        self.display.placement.aim(client, self._overview)
+        self.display.placement.aim(client, self.start_view)
 
     def close(self) -> None:
         """Stop playing, and wait for the action in progress."""
@@ -58,7 +59,7 @@ class Panel:
 
     def _build(self, colour: str) -> None:
         gui, session = self.server.gui, self.session
-        page.add_action_field(self.server, self._on_page_action)
+        page.add_action_field(self.server, self.on_page_action)
         self._tool = gui.add_dropdown(
             "Pointer", list(_HINTS), hint="Shift stands for Add, and Alt or Ctrl for Remove"
         )
@@ -128,13 +129,13 @@ class Panel:
 
     def _add_buttons(self, label: str, hint: str | None, **actions: Callable[[Any], str | None]) -> None:
         self._buttons |= actions
-        group = self.server.gui.add_button_group(label, list(actions), hint=hint)
-        group.on_click(lambda event: self._press(group.value, event.client))
+        group = add_buttons(self.server, label, list(actions), hint)
+        group.on_click(lambda event: self.press(group.value, event.client))
 
-    def _press(self, name: str, client: Any) -> None:
-        self._act(lambda: self._buttons[name](client))
+    def press(self, name: str, client: Any) -> None:
+        self.act(lambda: self._buttons[name](client))
 
-    def _act(self, action: Callable[[], str | None]) -> None:
+    def act(self, action: Callable[[], str | None]) -> None:
         with self._lock:
             try:
                 message = action()
@@ -158,7 +159,7 @@ class Panel:
     def _on_setting(self, event: Any) -> None:
         # Settings are read when their turn comes, so a drag that outruns the redraws skips to its end.
         if event.client is not None:
-            self._act(self._read_settings)
+            self.act(self._read_settings)
 
     def _read_settings(self) -> None:
         granularity = float(np.clip(self._granularity.value, FINEST, COARSEST))
@@ -190,45 +191,23 @@ class Panel:
             self._posed = now, self.session.result.scene.at(now)
         return self._posed[1]
 
-    def _on_page_action(self, action: dict[str, Any], client: Any) -> None:
+    def on_page_action(self, action: dict[str, Any], client: Any) -> None:
+        camera = self.display.placement.camera_of(client)
         match action:
             case {"kind": "button", "name": str(name)}:
-                self._press(name, client)
+                self.press(name, client)
             case {"kind": "toggle", "label": int(label)}:
-                self._act(lambda: self.session.toggle(label))
+                self.act(lambda: self.session.toggle(label))
             case {"kind": "choose", "label": int(label), "extend": bool(extend)}:
-                self._act(lambda: self.session.select_label(label, extend=extend))
+                self.act(lambda: self.session.select_label(label, extend=extend))
             case {"kind": "click", "tool": tool, "x": x, "y": y}:
-                self._act(lambda: self._click(client, tool, x, y))
+                self.act(lambda: click(self.session, self._gaussians(), camera, tool, x, y))
             case {"kind": "box", "tool": tool, "corners": corners}:
-                self._act(lambda: self._box(client, tool, tuple(corners)))
-
-    def _click(self, client: Any, tool: str, x: float, y: float) -> None:
-        session, camera = self.session, self.display.placement.camera_of(client)
-        ray = ray_through(camera, x, y)
-        row = pick(self._gaussians(), session.shown, session.result.labels, camera.position, ray)
-        if tool != "Select":
-            if row is not None:
-                session.mark(row, belongs=tool == "Add")
-        elif row is None:
-            session.clear_selection()
-        else:
-            session.select(row)
-
-    def _box(self, client: Any, tool: str, corners: tuple[float, float, float, float]) -> None:
-        session, camera = self.session, self.display.placement.camera_of(client)
-        near = session.selection.mask if tool == "Add" else np.zeros_like(session.hidden)
-        boxed = session.shown & in_rectangle(self._gaussians().means, camera, corners, near)
-        if tool == "Remove":
-            session.remove_rows(boxed)
-        elif session.selection.size:
-            session.add_rows(boxed)
-        else:
-            session.select_rows(boxed)
+                self.act(lambda: drag(self.session, self._gaussians(), camera, tool, corners))
 
     def _focus(self, client: Any) -> None:
         placement, rows = self.display.placement, np.flatnonzero(self.session.selection.mask)
-        view = self._overview
+        view = self.start_view
         if len(rows):
             view = close_up(self._gaussians().diffuse().take(rows), placement.camera_of(client), view.up)
         placement.aim(client, view)

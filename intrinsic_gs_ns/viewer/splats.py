@@ -28,6 +28,8 @@ _OWN_NODES = 320
 _SHARED_NODES = 64
 """Later labels share these, since a page slows with every node."""
 
+_Key = tuple[str, Any]
+
 
 @dataclass
 class _Node:
@@ -49,15 +51,14 @@ class BrowserSplats:
             f"Drawing {len(self._rows):,} of {usable:,} Gaussians. Edits and exports use them all."
         )  # fmt: skip
         self._packed = lru_cache(_CACHED_SPLATS // max(len(self._rows), 1))(self._pack)
-        self._nodes: dict[str, _Node] = {}
+        self._nodes: dict[_Key, _Node] = {}
         self._grouped: tuple[np.ndarray | None, list[np.ndarray]] = (None, [])
 
     def show(self, look: Look) -> None:
         # Old viser goes blank whenever splats arrive, so it plays by showing stored frames in turn.
         flipping = look.playing and compat.OLD_VISER
-        shown, paint_of_row = look.shown[self._rows], look.paint_of_row()[self._rows]
-        present = ~look.result.edited.deleted[self._rows]
-        row_inks = inks_of(*look.paints())[paint_of_row]
+        shown, present = look.shown[self._rows], ~look.result.edited.deleted[self._rows]
+        inks = inks_of(*look.paints())[look.paint_of_row()[self._rows]]
         groups = [np.arange(len(shown))] if flipping else self._groups(look.result.labels)
         wanted = {}
         for group in groups:
@@ -65,24 +66,23 @@ class BrowserSplats:
             # A hidden node keeps its splats, ready to be shown.
             drawn = group[(shown if visible else present)[group]]
             if len(drawn):
-                name = f"/splats/frame {look.time}" if flipping else f"/splats/{group[0]}"
-                self._fill(name, drawn, row_inks[drawn], look.time)
-                wanted[name] = visible
-        stored = sum(node.size for node in self._nodes.values())
-        with self._server.atomic():
-            for name, node in list(self._nodes.items()):
-                if name in wanted or (flipping and "frame" in name and stored <= MOST_SPLATS):
-                    node.handle.visible = wanted.get(name, False)
-                else:
-                    compat.remove_splats(self._server, name, self._nodes.pop(name).handle)
+                key = ("frame", look.time) if flipping else ("first row", group[0])
+                self._fill(key, drawn, inks[drawn], look.time)
+                wanted[key] = visible
+        keeps_frames = flipping and sum(node.size for node in self._nodes.values()) <= MOST_SPLATS
+        for key, node in list(self._nodes.items()):
+            if key in wanted or (keeps_frames and key[0] == "frame"):
+                node.handle.visible = wanted.get(key, False)
+            else:
+                compat.remove_splats(self._server, self._nodes.pop(key).handle)
 
-    def _fill(self, name: str, splats: np.ndarray, inks: np.ndarray, time: float | None) -> None:
+    def _fill(self, key: _Key, splats: np.ndarray, inks: np.ndarray, time: float | None) -> None:
         content = (time, len(splats), zlib.crc32(splats.data), zlib.crc32(inks.data))
-        node = self._nodes.get(name)
+        node = self._nodes.get(key)
         if node is None or node.content != content:
             buffer = repaint(self._packed(time), splats, inks)
-            handle = compat.send_splats(self._server, name, buffer, node.handle if node else None)
-            self._nodes[name] = _Node(handle, content, len(splats))
+            handle = compat.send_splats(self._server, buffer, node.handle if node else None)
+            self._nodes[key] = _Node(handle, content, len(splats))
 
     def _groups(self, labels: np.ndarray) -> list[np.ndarray]:
         if self._grouped[0] is not labels:

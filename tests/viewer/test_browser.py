@@ -80,7 +80,9 @@ def test_a_toggle_changes_the_pixels_and_sends_no_splats(page, panel):
 def test_click_merge_undo_and_redo(page, panel):
     (first, first_point), (second, second_point) = list(clear_points(panel).items())[:2]
     count, folder = page.row_count(), panel.session.result.folder
+    before = page.settled_pixels()
     click_object(page, panel, first, first_point)
+    page.until(lambda: changed_share(before, page.settled_pixels()) > 0.03)
     page.point(*second_point, key="Shift")
     page.until(lambda: page.status().startswith("2 segments"))
     assert selected_labels(panel) == {first, second}

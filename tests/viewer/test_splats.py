@@ -1,4 +1,3 @@
-from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -21,15 +20,15 @@ class FakePage:
     def __init__(self, monkeypatch, result):
         self.nodes, self.sent = {}, 0
         monkeypatch.setattr(compat, "send_splats", self._send)
-        monkeypatch.setattr(compat, "remove_splats", lambda server, name, handle: self.nodes.pop(name))
+        monkeypatch.setattr(compat, "remove_splats", lambda server, handle: self.nodes.pop(id(handle)))
         self.session = Session(result)
-        self.display = splats.BrowserSplats(SimpleNamespace(atomic=nullcontext), result)
+        self.display = splats.BrowserSplats(None, result)
 
-    def _send(self, server, name, buffer, handle):
+    def _send(self, server, buffer, handle):
         self.sent += len(buffer)
-        self.nodes[name] = handle or SimpleNamespace(visible=True)
-        self.nodes[name].buffer = buffer
-        return self.nodes[name]
+        handle = handle or SimpleNamespace(visible=True)
+        handle.buffer, self.nodes[id(handle)] = buffer, handle
+        return handle
 
     def show(self, tint=0.5, **look):
         """How many splats were sent, and how many are drawn."""
