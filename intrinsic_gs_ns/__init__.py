@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from .api import evaluate, segment
     from .errors import InputError
     from .export import export_objects, render_views, to_splats
+    from .presets.default_settings import DefaultSettings
     from .presets.paper_settings import PaperSettings
     from .readers import DEMO, read_scene
     from .result import Result, SceneObject, load_labels, load_result
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "DEMO",
+    "DefaultSettings",
     "InputError",
     "PaperSettings",
     "Result",
@@ -34,6 +36,7 @@ _MODULES = {
     ".api": ("evaluate", "segment"),
     ".errors": ("InputError",),
     ".export": ("export_objects", "render_views", "to_splats"),
+    ".presets.default_settings": ("DefaultSettings",),
     ".presets.paper_settings": ("PaperSettings",),
     ".readers": ("DEMO", "read_scene"),
     ".result": ("Result", "SceneObject", "load_labels", "load_result"),

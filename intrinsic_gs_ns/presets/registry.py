@@ -1,10 +1,11 @@
 """The presets by name."""
 
 from ..errors import InputError
+from .default_settings import DefaultSettings
 from .paper_settings import PaperSettings
 
-Settings = PaperSettings
-PRESETS: dict[str, type[Settings]] = {"paper": PaperSettings}
+Settings = DefaultSettings | PaperSettings
+PRESETS: dict[str, type[Settings]] = {"default": DefaultSettings, "paper": PaperSettings}
 
 
 def resolve_preset(preset: str | Settings) -> tuple[str, Settings]:
