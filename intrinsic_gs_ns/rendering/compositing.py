@@ -177,9 +177,17 @@ def label_tiles(
 
 @vector_kernel
 def survey_tiles(
-    start: int, stop: int, tiles: Tiles, colours: np.ndarray, image: np.ndarray, sums: np.ndarray
+    start: int,
+    stop: int,
+    tiles: Tiles,
+    rows: np.ndarray,
+    colours: np.ndarray,
+    image: np.ndarray,
+    depth_image: np.ndarray,
+    row_image: np.ndarray,
+    sums: np.ndarray,
 ) -> None:
-    """Find the visible surface. See `Surface` for the 7 channels of the image; `sums` is as above."""
+    """Fill the three images of a `Surface`, and sum each entry's blend weight."""
     splats, starts, entries, across, cap = tiles
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
@@ -190,7 +198,8 @@ def survey_tiles(
                 break
             splat = entries[entry]
             begin, end = _weigh(state, splats, splat, left, top, cap)
-            red, green, blue = colours[splat, 0], colours[splat, 1], colours[splat, 2]
+            row = rows[splat]
+            red, green, blue = colours[row, 0], colours[row, 1], colours[row, 2]
             slope_x, slope_y = splats[splat, SLOPE_X], splats[splat, SLOPE_Y]
             corner = splats[splat, NEARNESS] + slope_x * (f32(left + 0.5) - splats[splat, X])
             corner += slope_y * (f32(top + 0.5) - splats[splat, Y])
@@ -208,5 +217,14 @@ def survey_tiles(
                 state[_F + pixel] = place if weight > state[_G + pixel] else state[_F + pixel]
                 state[_G + pixel] = max(state[_G + pixel], weight)
             sums[entry] = total
-        for channel in range(6):
-            _store(state, _A + u64(channel * PIXELS), image, channel, left, top)
+        for line in range(min(TILE, image.shape[0] - top)):
+            for column in range(min(TILE, image.shape[1] - left)):
+                pixel, y, x = u64(line * TILE + column), top + line, left + column
+                alpha, nearness = state[_D + pixel], state[_E + pixel]
+                image[y, x, 0] = state[_A + pixel] * f32(255)
+                image[y, x, 1] = state[_B + pixel] * f32(255)
+                image[y, x, 2] = state[_C + pixel] * f32(255)
+                depth_image[y, x], row_image[y, x] = 0, -1
+                if alpha > 0.5 and nearness > 0:
+                    depth_image[y, x] = nearness / (min(alpha, f32(0.7)) - f32(0.3))
+                    row_image[y, x] = rows[entries[starts[tile] + int(state[_F + pixel])]]

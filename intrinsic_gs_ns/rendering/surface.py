@@ -7,35 +7,38 @@ import numpy as np
 from ..scene import Camera, Gaussians, RasterRules
 from .compositing import survey_tiles
 from .cpu_frame import CpuFrame
+from .projection import DEPTH, X, Y
+
+_MIN_PIXELS = 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Surface:
     camera: Camera
     colour: np.ndarray
-    """(H, W, 3) float32, from the base colours, so that highlights leave no mark."""
+    """(H, W, 3) uint8, from the base colours, so that highlights leave no mark."""
     nearness: np.ndarray
     """(H, W) float32 inverse depth where each ray is 30% to 70% spent, and 0 where it is not half spent."""
     rows: np.ndarray
     """(H, W) int32: the Gaussian with the most weight, or -1 where there is no surface."""
     seen_rows: np.ndarray
-    """(M,) the Gaussians in view."""
-    seen_weights: np.ndarray
-    """(M,) float32: the blend weight of each, in pixels."""
+    """(M,) the Gaussians that show at all."""
+    seen_pixels: np.ndarray
+    """(M,) float32: the blend weight of each."""
+    seen_at: np.ndarray
+    """(M, 3) float32: each centre's pixel coordinates and depth."""
 
 
 def survey(gaussians: Gaussians, camera: Camera, rules: RasterRules) -> Surface:
     """Always on the CPU: gsplat's released kernels give neither the leading Gaussian nor a median depth."""
     frame = CpuFrame(gaussians, camera, rules)
-    tiles = frame.tiles
-    image, sums = np.empty((*frame.size, 6), np.float32), np.zeros(len(tiles.entries), np.float32)
-    frame.composite(survey_tiles, gaussians.colours.take(frame.rows, axis=0), image, sums)
-    alpha = image[..., 3]
-    nearness = image[..., 4] / (np.clip(alpha, 0.5, 0.7) - 0.3)
-    solid = (alpha > 0.5) & (nearness > 0)
-    lines, columns = np.ogrid[: frame.size[0], : frame.size[1]]
-    entries = tiles.starts[lines // 16 * tiles.across + columns // 16] + image[..., 5].astype(np.int64)
-    rows = np.full(frame.size, -1, np.int32)
-    rows[solid] = frame.rows[tiles.entries[entries[solid]]]
-    weights = np.bincount(tiles.entries, sums, len(frame.rows)).astype(np.float32)
-    return Surface(frame.camera, image[..., :3].copy(), nearness * solid, rows, frame.rows, weights)
+    colour = np.empty((*frame.size, 3), np.uint8)
+    nearness, rows = np.empty(frame.size, np.float32), np.empty(frame.size, np.int32)
+    sums = np.zeros(len(frame.tiles.entries), np.float32)
+    frame.composite(survey_tiles, frame.rows, gaussians.colours, colour, nearness, rows, sums)
+    pixels = np.bincount(frame.tiles.entries, sums, len(frame.rows))
+    seen = np.flatnonzero(pixels > _MIN_PIXELS)
+    seen_at = frame.tiles.splats.take(seen, axis=0).take([X, Y, DEPTH], axis=1)
+    return Surface(
+        frame.camera, colour, nearness, rows, frame.rows[seen], pixels[seen].astype(np.float32), seen_at
+    )

@@ -34,6 +34,7 @@ class _Sketch:
     """What each stand-in covers."""
     true_areas: np.ndarray
     """What each covered before it was enlarged."""
+    typical_area: float
     targets: np.ndarray
     """An even sample of the scene's positions."""
 
@@ -72,21 +73,23 @@ def _sketch(gaussians: Gaussians, centre: np.ndarray, radius: float, random: np.
     # Growing every axis would thicken walls, so the thinnest stays as it is.
     grows = np.arange(3) != few.log_scales.argmin(axis=1)[:, None]
     log_scales = few.log_scales - np.log(radius) + grows * np.log(stands_for)[:, None] / 2
-    targets = means[random.choice(len(pool), _TARGETS, p=opacities / opacities.sum())]
+    even = random.choice(len(pool), _TARGETS, p=opacities / opacities.sum())
     few = replace(few, means=means[kept], log_scales=log_scales)
-    return _Sketch(few, areas[kept] * stands_for, areas[kept], targets)
+    return _Sketch(few, areas[kept] * stands_for, areas[kept], float(np.median(areas[even])), means[even])
 
 
 def _propose(sketch: _Sketch, up: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """(2, 3): a position and the point that it looks at."""
     target = sketch.targets[random.integers(_TARGETS)]
     ranges = np.sort(np.linalg.norm(sketch.targets - target, axis=1))
-    wanted = 2.5 * ranges[int(_TARGETS * 0.02 * 25 ** random.random() ** 0.7)] or 3.0
+    wanted = 2.5 * ranges[int(_TARGETS * random.uniform(0.08, 0.5))] or 3.0
     level = random.normal(size=(4, 3))
     rises = random.uniform(0.1, 0.9, (4, 1))
     directions = np.cos(rises) * unit(level - np.outer(level @ up, up)) + np.sin(rises) * up
     distances = _free_distances(sketch, target, directions, min(ranges[4], 0.1 * wanted), wanted)
-    return np.array([target + distances.max() * directions[distances.argmax()], target])
+    # The longest way is often through a gap in a wall.
+    second = np.argsort(distances)[-2]
+    return np.array([target + distances[second] * directions[second], target])
 
 
 def _free_distances(
@@ -113,7 +116,8 @@ def _detail_seen(sketch: _Sketch, camera: Camera) -> np.ndarray:
     )
     depths = sketch.gaussians.means @ camera.world_to_camera[2, :3] + camera.world_to_camera[2, 3]
     each = sketch.true_areas * camera.fx**2 / np.maximum(depths, 1e-6) ** 2
-    return (pixels * each / (each + _RESOLVED_AREA) ** 2).astype(np.float32)
+    fineness = 1 / (1 + sketch.true_areas / (3 * sketch.typical_area))
+    return (fineness * pixels / (each + _RESOLVED_AREA)).astype(np.float32)
 
 
 def _most_varied(seen: np.ndarray, count: int) -> list[int]:
@@ -122,7 +126,7 @@ def _most_varied(seen: np.ndarray, count: int) -> list[int]:
     looks = np.zeros(seen.shape[1], np.float32)
     chosen: list[int] = []
     for _ in range(count):
-        gains = seen @ (1 + looks) ** -1.5
+        gains = seen @ (1 / (1 + looks))
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))
         looks += seen[chosen[-1]] / best_seen

@@ -1,0 +1,84 @@
+"""Merging regions, likeliest first, with the evidence measured afresh as they grow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..partition.hierarchy import COARSEST, FINEST, Hierarchy
+from .borders import Borders
+from .movement import rigid_ties
+from .regions import Regions
+
+Judge = Callable[[Regions, Borders], np.ndarray]
+"""The (E,) log-odds that each border, smaller region first, lies inside one object."""
+
+ODDS_A_STEP = 1.5
+"""One step of granularity, in log-odds."""
+_SHARE_A_ROUND = 0.4
+_MOST_GROWTH = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Merged:
+    hierarchy: Hierarchy
+    odds: np.ndarray
+    """(merges,) the log-odds at which each was made."""
+
+
+def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
+    """Each round makes many merges that barely affect one another, so a few dozen rounds suffice."""
+    leaf_count = len(regions)
+    nodes = np.arange(leaf_count)
+    merges: list[tuple[int, int]] = []
+    made_at: list[float] = []
+    heights = [FINEST + 1e-3] * leaf_count
+    has_ties = False
+    while True:
+        borders = borders.swapped(regions.pixels[borders.first] > regions.pixels[borders.second])
+        odds = judge(regions, borders)
+        if not has_ties and not (odds > 0).any():
+            # Only whole parts have paths steady enough to show that they belong to one body.
+            borders, has_ties = Borders.joined([borders, rigid_ties(regions)]), True
+            continue
+        if not len(borders):
+            break
+        hosts = np.arange(len(regions))
+        for border in _round_of_merges(regions, borders, odds):
+            guest, host = borders.first[border], borders.second[border]
+            merges.append((nodes[guest], nodes[host]))
+            made_at.append(odds[border])
+            heights.append(max(-odds[border] / ODDS_A_STEP, heights[nodes[guest]], heights[nodes[host]]))
+            hosts[guest], nodes[host] = host, len(heights) - 1
+        remaining, groups = np.unique(hosts, return_inverse=True)
+        nodes, regions, borders = (
+            nodes[remaining],
+            regions.pooled(groups, len(remaining)),
+            borders.pooled(groups),
+        )
+    levels = np.minimum(heights[leaf_count:], COARSEST).astype(np.float32)
+    return Merged(Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), levels), np.array(made_at))
+
+
+def _round_of_merges(regions: Regions, borders: Borders, odds: np.ndarray) -> list[int]:
+    """The borders to remove now: each the best of one of its regions, and none changing a region much."""
+    best = np.full(len(regions), -np.inf)
+    np.maximum.at(best, borders.first, odds)
+    np.maximum.at(best, borders.second, odds)
+    bar = min(np.quantile(best[np.isfinite(best)], 1 - _SHARE_A_ROUND), odds.max() - 0.3)
+    is_due = (odds >= bar) & ((odds > 0) | (odds.max() <= 0))
+    due = np.flatnonzero(is_due & ((odds == best[borders.first]) | (odds == best[borders.second])))
+    due = due[np.argsort(-odds[due], kind="stable")]
+    pixels = regions.pixels.tolist()
+    gone: set[int] = set()
+    gained: dict[int, float] = {}
+    chosen = []
+    for border, guest, host in zip(
+        due.tolist(), borders.first[due].tolist(), borders.second[due].tolist(), strict=True
+    ):
+        is_full = host in gained and gained[host] + pixels[guest] > _MOST_GROWTH * pixels[host]
+        if not (guest in gone or guest in gained or host in gone or is_full):
+            gone.add(guest)
+            gained[host] = gained.get(host, 0.0) + pixels[guest]
+            chosen.append(border)
+    return chosen
