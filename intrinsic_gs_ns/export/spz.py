@@ -17,6 +17,7 @@ _LARGEST_INTEGER = 2**23 - 1
 _MOST_FRACTIONAL_BITS = 20
 # The most that a position may move, as a share of the typical Gaussian's length.
 _TOLERANCE = 0.5
+_SCALE_RANGE = (math.exp(-10), math.exp(255 / 16 - 10))
 _OTHER_THREE = np.array([[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]])
 
 
@@ -51,6 +52,8 @@ def _fractional_bits(gaussians: Gaussians) -> int:
     reach = max(float(np.abs(gaussians.means).max()), 1.0)
     bits = min(math.floor(math.log2(_LARGEST_INTEGER / reach)), _MOST_FRACTIONAL_BITS)
     typical = float(np.median(gaussians.scales[:: 1 + len(gaussians) // 4096].max(axis=1)))
+    if not _SCALE_RANGE[0] < typical < _SCALE_RANGE[1]:
+        raise InputError(f"SPZ cannot hold Gaussians of the size {typical:.3g}: export PLY or .splat")
     if bits < 0 or 2.0 ** -(bits + 1) > _TOLERANCE * typical:
         raise InputError(
             f"SPZ's 24-bit positions are too coarse {reach:.3g} from the origin: export PLY or .splat"

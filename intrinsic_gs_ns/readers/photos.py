@@ -11,9 +11,11 @@ from .files.images import open_image
 
 def read_photo(camera: Camera, background: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> np.ndarray | None:
     """(H, W, 3) float32 RGB in [0, 1], undistorted and on the camera's grid, or None where there is none."""
-    if camera.photo is None or not camera.photo.is_file():
+    if camera.photo is None:
         return None
     with reading(camera.photo):
+        if not camera.photo.is_file():
+            return None
         pixels = _read_resized(camera.photo, (camera.width, camera.height))
     if pixels.shape[2] == 4:
         alpha = pixels[..., 3:]

@@ -54,7 +54,7 @@ def _read(path: Path, data: Path | None) -> Scene:
             )
         if path.is_dir():
             return _read(_only_scene_in(path), data)
-    return attach_dataset(read_splat_file(path), Trainer(), data)
+    return attach_dataset(model_folder.note_if_canonical(read_splat_file(path), path), Trainer(), data)
 
 
 def _only_scene_in(folder: Path) -> Path:

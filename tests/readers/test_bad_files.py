@@ -193,7 +193,7 @@ CLAIMS = {
     "PLY rows past the limit": ("binary.ply", lambda c: with_rows(c, 10**12), "limit"),
     "PLY rows past the end": ("binary.ply", lambda c: with_rows(c, 10**7), "truncated"),
     "text rows past the end": ("text.ply", lambda c: with_rows(c, 10**7), "truncated"),
-    "endless header": ("binary.ply", lambda c: b"ply\n" + b"comment\n" * 10**6, "does not end"),
+    "endless header": ("binary.ply", lambda c: b"ply\n" + b"comment %1000d\n" % 0 * 2000, "does not end"),
     "SPZ past the limit": (
         "a.spz",
         lambda c: gzip.compress(b"NGSP\3\0\0\0\xff\xff\xff\xff\0\0\0\0"),
@@ -218,7 +218,7 @@ CLAIMS = {
         lambda c: rezipped(c, lambda _, m: m.replace(b"8, 3), }     ", b"99999999, 3)}")),
         "truncated",
     ),
-    "YAML nesting": ("run/config.yml", lambda c: b"a: " + b"[" * 5000, "nesting"),
+    "YAML nesting": ("run/config.yml", lambda c: b"- " * 5000, "nesting"),
     "YAML aliases": ("run/config.yml", lambda c: ALIASES.encode(), "aliases"),
     "YAML cycle": ("run/config.yml", lambda c: b"&a {pipeline: *a}", "aliases"),
     "YAML size": ("run/config.yml", lambda c: c + b" " * 2**20, "limit"),

@@ -118,6 +118,18 @@ def test_gsplat_has_its_normalised_and_optimised_cameras(text, tmp_path):
     assert_cameras(read_scene(checkpoint).views("train"), "gsplat/colmap/pose_opt")
 
 
+@pytest.mark.parametrize(
+    ("model", "named"), [("colmap/sparse/0", ""), ("sparse", ""), ("sparse/0", "sparse/0")]
+)
+def test_colmap_images_are_found_from_any_usual_place(model, named, tmp_path):
+    miniatures.colmap(data := tmp_path / "data")
+    (data / "sparse/0").rename(tmp_path / "model")
+    (data / "sparse").rmdir()
+    shutil.copytree(tmp_path / "model", data / model)
+    scene = read_scene(write_ply(tmp_path / "a.ply", random_gaussians()), data=data / named)
+    assert scene.cameras[1].photo == data / "images/001.png"
+
+
 def test_dynamic3d_has_a_camera_for_each_frame(tmp_path):
     miniatures.panoptic(tmp_path / "data/juggle")
     (folder := tmp_path / "output/first/juggle").mkdir(parents=True)

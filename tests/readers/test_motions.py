@@ -93,6 +93,14 @@ def test_a_path_inside_a_model_opens_the_model(inside, tmp_path):
     assert_as_recorded(read_scene(tmp_path / inside), recorded)
 
 
+@pytest.mark.parametrize(
+    ("name", "copy"), [("hexplane", "point_cloud/iteration_7/b.ply"), ("trase", "b.ply")]
+)
+def test_a_canonical_ply_without_its_motion_is_pointed_out(name, copy, tmp_path):
+    write_ply(tmp_path / copy, write_model(tmp_path, name)["ply"])
+    assert "read without motion" in read_scene(tmp_path / copy).notes[0]
+
+
 def test_the_latest_iteration_needs_its_own_network(tmp_path):
     write_model(tmp_path, "deformable")
     shutil.copytree(tmp_path / "point_cloud/iteration_7", tmp_path / "point_cloud/iteration_10")

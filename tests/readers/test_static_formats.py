@@ -146,6 +146,8 @@ def test_spz_refuses_positions_that_it_would_spoil(tmp_path):
     gaussians = random_gaussians()
     with pytest.raises(InputError, match="too coarse"):
         write_spz(tmp_path / "a.spz", replace(gaussians, means=gaussians.means + 4e6))
+    with pytest.raises(InputError, match="cannot hold Gaussians of the size"):
+        write_spz(tmp_path / "a.spz", replace(gaussians, log_scales=gaussians.log_scales - 9))
     assert not any(tmp_path.iterdir())
 
 

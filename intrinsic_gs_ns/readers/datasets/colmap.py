@@ -19,18 +19,14 @@ _SPACETIME_FRAMES = 50
 
 
 def locate(path: Path, trainer: Trainer) -> Path | None:
-    places = ["sparse/0", "sparse"]
-    if not trainer.descends_from_inria:
-        places = [trainer.options.get("colmap_path") or "sparse/0", *places, "colmap/sparse/0"]
-    files = (model_file(path / listed_path(place), "images") for place in (*places, "."))
+    files = (model_file(path / place, "images") for place in _model_places(trainer))
     return next((file for file in files if file.is_file()), None)
 
 
 def read(path: Path, trainer: Trainer) -> Dataset:
     options = trainer.options
     folder = listed_path(options.get("images_path") or options.get("images") or "images")
-    # The images lie beside the model, or beside sparse/ or colmap/ above it.
-    root = next((above for above in path.parents[:4] if any(above.glob("images*/"))), path.parent)
+    root = _root(path, folder, trainer)
     images = root / folder
     lenses, views = read_lenses(model_file(path.parent, "cameras")), read_views(path)
     if not views:
@@ -43,7 +39,7 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     if trainer.name == "4dgaussians":
         cameras = {view: replace(cameras[view], time=index / len(views)) for index, view in enumerate(views)}
     views.sort(key=lambda view: view.id if trainer.name == "nerfstudio" else view.name)
-    interval = options.get("test_every") or options.get("llffhold") or 8
+    interval = int(options.get("test_every") or options.get("llffhold") or 8)
     splits = [every_nth(index, interval) for index in range(len(views))]
     if trainer.name == "nerfstudio":
         files = [listed_path(view.name) for view in views]
@@ -52,6 +48,19 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     if not trainer.descends_from_inria:
         return Dataset(use_downscaled(ordered, images, options))
     return Dataset(_as_in_inria(ordered, root, trainer))
+
+
+def _model_places(trainer: Trainer) -> list[Path]:
+    nested = [] if trainer.descends_from_inria else ["colmap/sparse/0"]
+    places = [trainer.options.get("colmap_path") or "sparse/0", "sparse/0", "sparse", *nested, "."]
+    return list(map(listed_path, places))
+
+
+def _root(file: Path, images: Path, trainer: Trainer) -> Path:
+    """The dataset's folder: of those in which this model would be found, the one that has the images."""
+    places = [place for place in _model_places(trainer) if not place.is_absolute()]
+    roots = [above for place in places for above in file.parents if above / place == file.parent]
+    return next((root for root in roots if any(map(Path.is_dir, root.glob(f"{images.name}*")))), roots[0])
 
 
 def _camera(view: View, rotation: np.ndarray, lens: Lens, images: Path) -> Camera:

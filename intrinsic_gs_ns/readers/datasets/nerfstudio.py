@@ -58,7 +58,7 @@ def applied_transform(path: Path) -> tuple[np.ndarray, float]:
 
 def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...]) -> Camera:
     """One frame, merged over the file's top-level values."""
-    model = frame.get("camera_model", "OPENCV")
+    model = (frame.get("camera_model") or "OPENCV").strip().upper()
     fisheye = model == "OPENCV_FISHEYE"
     if not fisheye and model not in _PINHOLES:
         raise InputError(f"its camera model is {model}, and only pinhole and fisheye cameras can be used")
@@ -97,10 +97,10 @@ def split_views(
     if mode == "all":
         return [TRAIN + TEST] * count
     if mode == "interval":
-        return [every_nth(index, options.get("eval_interval", 8)) for index in range(count)]
+        return [every_nth(index, int(options.get("eval_interval", 8))) for index in range(count)]
     if mode == "filename":
         return [TRAIN if "train" in file.name else TEST for file in files]
-    wanted = math.ceil(count * min(options.get("train_split_fraction", 0.9), 1))
+    wanted = math.ceil(count * min(float(options.get("train_split_fraction", 0.9)), 1))
     chosen = set(np.linspace(0, count - 1, wanted, dtype=int).tolist())
     return [TRAIN if index in chosen else TEST for index in range(count)]
 
@@ -115,7 +115,7 @@ def use_downscaled(cameras: list[Camera], images: Path, options: Mapping[str, An
         nested = folder / photo.relative_to(images) if photo.is_relative_to(images) else None
         return nested if nested and nested.parent.is_dir() else folder / photo.name
 
-    factor = options.get("downscale_factor") or options.get("data_factor")
+    factor = int(options.get("downscale_factor") or options.get("data_factor") or 0)
     if not factor:
         factor, longest = 1, max(cameras[0].width, cameras[0].height)
         while longest / factor > _LONGEST_SIDE and reduced(first, 2 * factor).is_file():

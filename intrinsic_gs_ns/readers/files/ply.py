@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, Literal
 
 import numpy as np
 
@@ -14,7 +14,11 @@ from ...errors import InputError
 from ...limits import MAX_DECODED_BYTES, MAX_GAUSSIANS, MAX_HEADER_BYTES, check_limit
 from .faults import check_holds, reading
 
-_BYTE_ORDERS = {"binary_little_endian": "<", "binary_big_endian": ">", "ascii": "<"}
+_BYTE_ORDERS: dict[str, Literal["<", ">"]] = {
+    "binary_little_endian": "<",
+    "binary_big_endian": ">",
+    "ascii": "<",
+}
 _TYPES = {
     **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
     **{"half": "f2", "float": "f4", "double": "f8"},

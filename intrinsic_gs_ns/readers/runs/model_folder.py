@@ -61,6 +61,18 @@ def read(path: Path, data: Path | None) -> Scene:
     return attach_dataset(scene, trainer, data, trainer.options.get("source_path", ""))
 
 
+def note_if_canonical(scene: Scene, path: Path) -> Scene:
+    """A lone PLY may be a 4D model's canonical Gaussians, or a posed frame. Only the user knows which."""
+    is_beside = path.parent.parent.name == "point_cloud" and (
+        path.with_name("deformation.pth").is_file() or (path.parents[2] / "deform").is_dir()
+    )
+    has_features = scene.records is not None and "gaussian_feats_0" in (scene.records.dtype.names or ())
+    if not is_beside and not has_features:
+        return scene
+    note = "This PLY comes from a 4D model, and is read without motion. For that, give the model's folder."
+    return replace(scene, notes=(*scene.notes, note))
+
+
 def _deformed(
     scene: Scene, deformation: Deformation, weights: Path, trainer: Trainer
 ) -> tuple[Scene, Trainer]:

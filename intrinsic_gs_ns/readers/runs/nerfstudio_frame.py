@@ -49,7 +49,7 @@ def read_in_run_frame(path: Path, trainer: Trainer, corrections: Corrections | N
         if layout is colmap and trainer.options.get("assume_colmap_world_coordinate_convention", True):
             to_scene = _automatic(moved(cameras, _COLMAP_TO_Z_UP), trainer) @ _COLMAP_TO_Z_UP
         elif layout is blender:
-            to_scene = similarity(np.eye(4), trainer.options.get("scale_factor", 1))
+            to_scene = similarity(np.eye(4), float(trainer.options.get("scale_factor", 1)))
         else:
             to_scene = similarity(_automatic(cameras, trainer) @ applied, applied_scale)
     cameras = moved(cameras, similarity(to_scene @ np.linalg.inv(applied), 1 / applied_scale))
@@ -73,7 +73,7 @@ def _automatic(cameras: Sequence[Camera], trainer: Trainer) -> np.ndarray:
         if options.get("auto_scale_poses", True)
         else 1
     )
-    return similarity(rigid, options.get("scale_factor", 1) / (reach or 1))
+    return similarity(rigid, float(options.get("scale_factor", 1)) / (reach or 1))
 
 
 def _corrected(cameras: Sequence[Camera], corrections: Corrections) -> list[Camera]:

@@ -20,7 +20,8 @@ def read(path: Path) -> Scene:
     records = ply.read_vertices(path)
     gaussians = ply.to_gaussians(records)
     motion = SpacetimeMotion(
-        *columns(records, ["trbf_center", "trbf_scale"]).T.copy(),
+        centres=records["trbf_center"].astype("f4"),
+        log_spans=records["trbf_scale"].astype("f4"),
         path=columns(records, numbered("motion", 9)).copy().reshape(-1, 3, 3),
         spin=columns(records, numbered("omega", 4)).copy(),
     )
