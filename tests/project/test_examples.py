@@ -1,8 +1,8 @@
 """The examples in README.md and docs/ work.
 
 A page's examples run in order, in a folder that holds `scene.ply` and the demo's result `demo-objects`.
-Python examples also find `splats`, `viewmats`, `Ks`, `width` and `height`. Every command line must parse,
-and it runs unless it names an input that is not there. No viewer is started.
+Python examples also find `splats`, `viewmats`, `Ks`, `width` and `height`. Every command line but a synopsis
+must parse, and it runs unless it names an input that is not there. No viewer is started.
 """
 
 import itertools
@@ -30,7 +30,7 @@ def examples(page):
         if language == "python":
             yield textwrap.dedent(text)
         elif language != "text":
-            lines = COMMAND.findall(text.replace("\\\n", " "))
+            lines = [line for line in COMMAND.findall(text.replace("\\\n", " ")) if "[--" not in line]
             yield from (shlex.split(line.partition("&&")[0], comments=True) for line in lines)
 
 

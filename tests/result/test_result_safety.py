@@ -6,6 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from small_results import contents, file_result, grouping, memory_result, rows_of
 
@@ -15,7 +16,8 @@ from intrinsic_gs_ns.result.edits import Delete, Rename
 
 
 @pytest.fixture
-def saved(tmp_path):
+def saved(tmp_path, monkeypatch):
+    monkeypatch.setattr(saving, "overview", lambda _: np.zeros((1, 1, 3), np.uint8))  # most of a save's time
     return file_result(tmp_path / "in.ply").save(tmp_path / "out")
 
 
