@@ -26,10 +26,10 @@ class KeyframeMotion:
     def pose(self, canonical: Gaussians, rows: np.ndarray, time: float, device: str) -> Gaussians:
         # Rounded, so that a frame's own time gives exactly that frame.
         index, share = divmod(round(float(np.interp(time, self.times, np.arange(len(self.times)))), 6), 1)
-        fields = self._fields(int(index), canonical, rows)
-        if share:
-            later = self._fields(int(index) + 1, canonical, rows)
-            with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # unusable rows stay unusable
+            fields = self._fields(int(index), canonical, rows)
+            if share:
+                later = self._fields(int(index) + 1, canonical, rows)
                 fields = {name: _mix(name, array, later[name], share) for name, array in fields.items()}
         return replace(canonical, **fields)
 

@@ -248,6 +248,30 @@ def test_oversized_images_and_deep_json_are_refused(samples, tmp_path):
         read_scene(samples / "a.spz", data=tmp_path)
 
 
+@pytest.mark.filterwarnings("error")
+def test_oddities_that_fuzzing_found_print_no_warning(samples, tmp_path):
+    def escaped(name, member):
+        return member.replace(b"torch._utils", rb"torch.\utils")
+
+    (tmp_path / "a.pt").write_bytes(rezipped((samples / "gsplat/a.pt").read_bytes(), escaped))
+    with pytest.raises(InputError, match="not a gsplat checkpoint"):
+        read_scene(tmp_path / "a.pt")
+
+    np.savez(tmp_path / "a.npz", **dict(np.load(samples / "a.npz"), quats_wxyz=np.full((8, 4), np.inf)))
+    assert not read_scene(tmp_path / "a.npz").at(0.4).usable.any()
+
+    miniatures.colmap(tmp_path / "data", text=True)
+    (tmp_path / "data/sparse/0/points3D.txt").write_text("1 0 0 0 9 9 9 0.5\n")
+    with pytest.raises(InputError, match="too few points"):
+        read_scene(samples / "gsplat/a.pt", data=tmp_path / "data")
+
+    (tmp_path / "poses_bounds.npy").write_bytes(
+        (samples / "neu3d/poses_bounds.npy").read_bytes().replace(b"}", b"(")
+    )
+    with pytest.raises(InputError, match=r"poses_bounds\.npy: it is damaged"):
+        read_scene(samples / "a.spz", data=tmp_path)
+
+
 def test_a_loose_sog_reads_only_files_beside_it(samples, tmp_path):
     with zipfile.ZipFile(samples / "a.sog") as archive:
         archive.extractall(tmp_path / "sog")

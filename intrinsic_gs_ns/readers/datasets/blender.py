@@ -8,11 +8,10 @@ from ...scene import Camera
 from ..files.faults import reading
 from ..files.images import image_size
 from ..files.text import read_json
-from .conventions import Dataset, Trainer, as_matrix, listed_path, listing
+from .conventions import NEU3D_FRAMES, Dataset, Trainer, as_matrix, latest_time, listed_path, listing, retimed
 from .nerfstudio import frame_camera
 
 _FRAME_RATE = 30
-_VIDEO_FRAMES = 300
 _TECHNICOLOR_FRAMES = 50
 _IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 
@@ -25,9 +24,9 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     cameras = _read_split(path, "train", trainer)
     if (test := path.with_name("transforms_test.json")).is_file():
         cameras += _read_split(test, "test", trainer)
-    latest = max((camera.time or 0 for camera in cameras), default=0)
+    latest = latest_time(cameras)
     if latest and (trainer.name == "4dgaussians" or (latest > 1 and not trainer.descends_from_inria)):
-        cameras = [replace(camera, time=camera.time and camera.time / latest) for camera in cameras]
+        cameras = retimed(cameras, latest)
     return Dataset(cameras)
 
 
@@ -61,7 +60,7 @@ def _as_video(cameras: list[Camera], meta: dict[str, Any], trainer: Trainer, fol
         poses = (as_matrix(frame["transform_matrix"]) for frame in meta["frames"])
         cameras = [replace(camera, world_to_camera=pose) for camera, pose in zip(cameras, poses, strict=True)]
     is_technicolor = "fl_x" not in meta and "technicolor" in trainer.options.get("source_path", str(folder))
-    length = _TECHNICOLOR_FRAMES if is_technicolor else _VIDEO_FRAMES
+    length = _TECHNICOLOR_FRAMES if is_technicolor else NEU3D_FRAMES
     if (end := trainer.options.get("end_frame", -1)) != -1:
         length, cameras = end, [camera for camera in cameras if int(camera.name[-4:]) <= end]
-    return [replace(camera, time=camera.time and camera.time * _FRAME_RATE / length) for camera in cameras]
+    return retimed(cameras, length / _FRAME_RATE)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..files.text import read_json
 from .conventions import (
+    NEU3D_FRAMES,
     TEST,
     TRAIN,
     Dataset,
@@ -19,7 +20,6 @@ from .conventions import (
 
 _RIG_FRAME = re.compile(r"cam\d+_(\d{4})")
 _LAST_NUMBER = re.compile(r".*?(\d+)")
-_VIDEO_FRAMES = 300
 
 
 def locate(path: Path, trainer: Trainer) -> Path | None:
@@ -54,6 +54,6 @@ def _times(names: list[str], trainer: Trainer) -> list[float] | list[None]:
         return [None] * len(names)
     if all(map(_RIG_FRAME.fullmatch, names)):
         end = trainer.options.get("end_frame", -1)
-        return [number / (_VIDEO_FRAMES if end == -1 else end) for number in numbers]
+        return [number / (NEU3D_FRAMES if end == -1 else end) for number in numbers]
     first, last = min(numbers), max(numbers)
     return [(number - first) / max(last - first, 1) for number in numbers]

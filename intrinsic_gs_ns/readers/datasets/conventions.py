@@ -1,7 +1,7 @@
 """What the dataset layouts share: who is reading, and how poses are stored."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, NamedTuple
@@ -13,6 +13,7 @@ from ...scene import Camera
 
 OPENGL_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 TRAIN, TEST = ("train",), ("test",)
+NEU3D_FRAMES = 300
 
 
 TrainerName = Literal[
@@ -67,6 +68,28 @@ def moved(cameras: Sequence[Camera], transform: np.ndarray) -> tuple[Camera, ...
         replace(camera, world_to_camera=similarity(camera.world_to_camera @ inverse, scale))
         for camera in cameras
     )
+
+
+def latest_time(cameras: Sequence[Camera]) -> float:
+    return max((camera.time or 0 for camera in cameras), default=0)
+
+
+def retimed(cameras: Sequence[Camera], duration: float) -> list[Camera]:
+    """With each time as a share of `duration`."""
+    return [replace(camera, time=camera.time and camera.time / duration) for camera in cameras]
+
+
+def refined(
+    cameras: Sequence[Camera], learned: np.ndarray, refine: Callable[[Camera, np.ndarray], np.ndarray]
+) -> list[Camera]:
+    """Give each training view the pose that `refine` makes of its row of a camera optimiser's values."""
+    training = [camera for camera in cameras if "train" in camera.splits]
+    if len(training) != len(learned):
+        raise InputError(
+            f"it is not this run's: it has {len(training)} training views, and the run had {len(learned)}"
+        )
+    rows = dict(zip(training, learned.astype(float), strict=True))
+    return [replace(c, world_to_camera=refine(c, rows[c])) if c in rows else c for c in cameras]
 
 
 def as_matrix(rows: Any) -> np.ndarray:

@@ -19,9 +19,11 @@ from .conventions import (
     Trainer,
     as_matrix,
     every_nth,
+    latest_time,
     listed_path,
     listing,
     pose_from_opengl,
+    retimed,
 )
 
 _LONGEST_SIDE = 1600
@@ -43,10 +45,8 @@ def read(path: Path, trainer: Trainer) -> Dataset:
         for frame, file, split in zip(frames, files, splits, strict=True)
     ]
     cameras = use_downscaled(cameras, path.parent / "images", trainer.options)
-    latest = max((camera.time or 0 for camera in cameras), default=0)
-    if latest > 1:  # seconds or frame numbers
-        cameras = [replace(camera, time=camera.time and camera.time / latest) for camera in cameras]
-    return Dataset(cameras)
+    # Times may be seconds or frame numbers.
+    return Dataset(retimed(cameras, max(latest_time(cameras), 1)))
 
 
 def applied_transform(path: Path) -> tuple[np.ndarray, float]:

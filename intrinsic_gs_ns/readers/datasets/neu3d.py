@@ -7,9 +7,8 @@ import numpy as np
 from ...errors import InputError
 from ..files.archive import read_npy
 from ..files.images import image_size
-from .conventions import TEST, TRAIN, Dataset, Trainer, centred_camera, listing, pose_from
+from .conventions import NEU3D_FRAMES, TEST, TRAIN, Dataset, Trainer, centred_camera, listing, pose_from
 
-_FRAMES = 300
 _DEFORMABLE_FRAMES = 24
 
 
@@ -26,7 +25,9 @@ def read(path: Path, trainer: Trainer) -> Dataset:
         raise InputError(
             f"it has {len(rows)} cameras, but there are {len(folders)} folders {pattern} beside it"
         )
-    count, length = (_DEFORMABLE_FRAMES, _DEFORMABLE_FRAMES - 1) if is_deformable else (_FRAMES, _FRAMES)
+    count, length = (
+        (_DEFORMABLE_FRAMES, _DEFORMABLE_FRAMES - 1) if is_deformable else (NEU3D_FRAMES, NEU3D_FRAMES)
+    )
     _, stored_width, focal = rows[0, :, 4]
     cameras = []
     for index, (row, folder) in enumerate(zip(rows, folders, strict=True)):

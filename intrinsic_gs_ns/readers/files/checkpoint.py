@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import InputError
 from ...limits import MAX_DECODED_BYTES, MAX_PICKLE_BYTES, check_limit
 from .archive import open_archive, read_member
-from .faults import check_holds, reading
+from .faults import check_holds, quietly, reading
 from .inert_pickle import Call, parse_pickle
 
 _FLOATS = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "BFloat16": "<u2"}
@@ -30,10 +30,12 @@ def read_tensors(path: Path, section: str | None = None) -> dict[str, np.ndarray
         folder, index = _read_index(archive)
         entries = index if section is None else _items(index[section])
         tensors, total = {}, 0
-        for name, arguments in _float_tensors(entries):
-            total += 4 * math.prod(map(int, arguments[2]))
+        for name, (storage, offset, shape, strides, *_) in _float_tensors(entries):
+            member = folder + "data/" + storage[2]
+            # Many tensors may name one storage, and it is read for each.
+            total += archive.getinfo(member).file_size
             check_limit(total, MAX_DECODED_BYTES, "bytes of tensors")
-            tensors[name] = _load(archive, folder, *arguments[:4])
+            tensors[name] = _view(read_member(archive, member), _STORAGES[storage[1]], offset, shape, strides)
         return tensors
 
 
@@ -42,7 +44,8 @@ def _read_index(archive: ZipFile) -> tuple[str, dict[str, Any]]:
     if name is None:
         raise InputError("it is not a PyTorch checkpoint: the archive has no data.pkl")
     content = read_member(archive, name, MAX_PICKLE_BYTES).tobytes()
-    return name.removesuffix("data.pkl"), _items(parse_pickle(content))
+    with quietly():
+        return name.removesuffix("data.pkl"), _items(parse_pickle(content))
 
 
 def _items(value: Any) -> dict[str, Any]:
@@ -60,13 +63,12 @@ def _float_tensors(entries: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
             yield name, value.arguments
 
 
-def _load(
-    archive: ZipFile, folder: str, storage: list[Any], offset: int, shape: list[int], strides: list[int]
+def _view(
+    content: np.ndarray, dtype: np.dtype, offset: int, shape: list[int], strides: list[int]
 ) -> np.ndarray:
-    dtype = _STORAGES[storage[1]]
+    shape = [int(side) for side in shape]
     if math.prod(shape) == 0:
         return np.empty(shape, np.float32)
-    content = read_member(archive, folder + "data/" + storage[2])
     check_holds(len(content), math.prod(shape) * dtype.itemsize)
     # The constructor refuses an offset or strides that reach outside the buffer.
     strides = [int(stride) * dtype.itemsize for stride in strides]

@@ -1,7 +1,9 @@
 """Turns whatever a bad file makes a parser raise into one line that names the file."""
 
 import struct
+import threading
 import tokenize
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -27,6 +29,8 @@ _MALFORMED = (
     zipfile.BadZipFile,
 )
 _LONGEST_LINE = 1000
+# Warning filters are shared by all threads.
+_FILTERS = threading.RLock()
 
 
 class FileError(InputError):
@@ -61,6 +65,14 @@ def reading(path: Path) -> Iterator[None]:
         raise FileError(path, f"it has no entry {error}") from error
     except _MALFORMED as error:
         raise FileError(path, f"it is damaged or malformed ({error})") from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For parsers that warn of an oddity in a file before we accept or refuse it."""
+    with _FILTERS, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 def read_bounded(path: Path, limit: int) -> bytes:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import threading
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,15 +11,13 @@ import numpy as np
 
 from ...errors import InputError
 from ...limits import MAX_IMAGE_PIXELS, check_limit
-from .faults import reading
+from .faults import quietly, reading
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 # Pillow hands some other formats to outside programs.
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "PPM")
-# Warning filters are shared by all threads.
-_QUIET = threading.Lock()
 
 
 @contextmanager
@@ -29,8 +25,7 @@ def open_image(source: Path | BinaryIO, pixel_limit: int = MAX_IMAGE_PIXELS) -> 
     import PIL.Image
 
     try:
-        with _QUIET, warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # about sizes that our own limit decides on
+        with quietly():
             image = PIL.Image.open(source, formats=_FORMATS)
     except PIL.Image.DecompressionBombError as error:
         raise InputError(f"it claims more pixels than the limit of {MAX_IMAGE_PIXELS:,}") from error

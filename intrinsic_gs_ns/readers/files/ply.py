@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...limits import MAX_DECODED_BYTES, MAX_GAUSSIANS, MAX_HEADER_BYTES, check_limit
-from .faults import check_holds, reading
+from .faults import check_holds, quietly, reading
 
 _BYTE_ORDERS: dict[str, Literal["<", ">"]] = {
     "binary_little_endian": "<",
@@ -115,8 +114,7 @@ def _read_rows(file: BinaryIO, element: Element, encoding: str) -> np.ndarray:
     check_holds(held, element.count * len(element.properties))
     lines = itertools.islice(filter(bytes.strip, file), element.count)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # an empty body is reported below
+        with quietly():
             rows = np.loadtxt(lines, dtype, ndmin=1)
     except ValueError as error:
         raise InputError(f"it is truncated or damaged: {str(error).partition(';')[0]}") from error

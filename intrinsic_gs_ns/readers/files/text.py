@@ -7,7 +7,7 @@ from typing import Any
 
 from ...errors import InputError
 from ...limits import MAX_HEADER_BYTES, MAX_JSON_BYTES
-from .faults import read_bounded, reading
+from .faults import quietly, read_bounded, reading
 
 
 def read_json(path: Path) -> Any:
@@ -17,7 +17,7 @@ def read_json(path: Path) -> Any:
 
 def read_cfg_args(path: Path) -> dict[str, Any]:
     """The literal arguments of a printed `Namespace(...)`. The trainers run this file; we parse it."""
-    with reading(path):
+    with reading(path), quietly():
         text = read_bounded(path, MAX_HEADER_BYTES).decode("utf-8-sig", errors="replace")
         call = ast.parse(text.strip(), mode="eval").body
         if not isinstance(call, ast.Call) or call.args:

@@ -1,7 +1,6 @@
 """gsplat's trainer normalises its COLMAP dataset and saves no record of it, so its steps are repeated."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...errors import InputError
 from ...scene import Camera
 from ...scene.rotations import unit
 from ..datasets import Dataset, Trainer, colmap, read_dataset
-from ..datasets.conventions import moved, pose_from, similarity
+from ..datasets.conventions import moved, pose_from, refined, similarity
 from ..files.colmap import model_file, read_points
 from .turning import shortest_rotation
 
@@ -25,12 +24,14 @@ def read_in_run_frame(
     file = colmap.locate(path, trainer)
     if file and trainer.options.get("normalize_world_space", True):
         points = read_points(model_file(file.parent, "points3D"))
+        if len(points) < 4:
+            raise InputError("its points3D has too few points to repeat the trainer's normalisation")
         # The principal axes have no fixed signs, and releases differ in whether they turn the result over.
         normal = _normalisation(cameras, points)
         options = [turn @ normal for turn in _HALF_TURNS] + ([] if trainer.options else [np.eye(4)])
         to_scene = min(options, key=lambda transform: _misfit(points, transform, means))
         cameras = moved(cameras, to_scene)
-    return Dataset(cameras if adjustments is None else _adjusted(cameras, adjustments), to_scene)
+    return Dataset(cameras if adjustments is None else refined(cameras, adjustments, _adjusted), to_scene)
 
 
 def _normalisation(cameras: Sequence[Camera], points: np.ndarray) -> np.ndarray:
@@ -56,18 +57,11 @@ def _misfit(points: np.ndarray, transform: np.ndarray, means: np.ndarray) -> flo
     return float(np.median(np.fmin.reduce(squares, axis=1)) / (transform[0, :3] ** 2).sum())
 
 
-def _adjusted(cameras: Sequence[Camera], adjustments: np.ndarray) -> list[Camera]:
-    """`pose_opt` learns a shift and the first two rows of a rotation, in each training camera's own axes."""
-    training = [camera for camera in cameras if "train" in camera.splits]
-    if len(training) != len(adjustments):
-        raise InputError(f"it has {len(training)} training views, and the run had {len(adjustments)}")
-    changed = {}
-    for camera, values in zip(training, adjustments.reshape(-1, 3, 3).astype(float), strict=True):
-        first, second = values[1:] + np.eye(3)[:2]
-        third = unit(np.cross(first, second))
-        axes = camera.world_to_camera[:3, :3].T
-        rotation = axes @ [unit(first), np.cross(third, unit(first)), third]
-        changed[camera] = replace(
-            camera, world_to_camera=pose_from(rotation, camera.position + axes @ values[0])
-        )
-    return [changed.get(camera, camera) for camera in cameras]
+def _adjusted(camera: Camera, values: np.ndarray) -> np.ndarray:
+    """`pose_opt` learns a shift and the first two rows of a rotation, in the camera's own axes."""
+    shift, first, second = values.reshape(3, 3) + np.eye(3, k=-1)
+    third = unit(np.cross(first, second))
+    axes = camera.world_to_camera[:3, :3].T
+    return pose_from(
+        axes @ [unit(first), np.cross(third, unit(first)), third], camera.position + axes @ shift
+    )

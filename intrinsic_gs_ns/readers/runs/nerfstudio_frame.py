@@ -1,7 +1,7 @@
 """nerfstudio turns, centres and scales a dataset before it trains, and may then refine each camera."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ...errors import InputError
 from ...scene import Camera
 from ...scene.rotations import unit
 from ..datasets import Dataset, Trainer, blender, colmap, locate_dataset, nerfstudio, read_dataset
-from ..datasets.conventions import as_matrix, moved, pose_from, similarity
+from ..datasets.conventions import as_matrix, moved, pose_from, refined, similarity
 from ..files.faults import reading
 from ..files.text import read_json
 from .turning import cross_matrix, shortest_rotation
@@ -53,7 +53,9 @@ def read_in_run_frame(path: Path, trainer: Trainer, corrections: Corrections | N
         else:
             to_scene = similarity(_automatic(cameras, trainer) @ applied, applied_scale)
     cameras = moved(cameras, similarity(to_scene @ np.linalg.inv(applied), 1 / applied_scale))
-    return Dataset(_corrected(cameras, corrections) if corrections else cameras, to_scene)
+    if corrections:
+        cameras = refined(cameras, corrections.values, partial(_corrected, is_screw=corrections.is_screw))
+    return Dataset(cameras, to_scene)
 
 
 def _automatic(cameras: Sequence[Camera], trainer: Trainer) -> np.ndarray:
@@ -76,23 +78,12 @@ def _automatic(cameras: Sequence[Camera], trainer: Trainer) -> np.ndarray:
     return similarity(rigid, float(options.get("scale_factor", 1)) / (reach or 1))
 
 
-def _corrected(cameras: Sequence[Camera], corrections: Corrections) -> list[Camera]:
-    training = [camera for camera in cameras if "train" in camera.splits]
-    if len(training) != len(corrections.values):
-        raise InputError(
-            f"it is not this run's dataset: it has {len(training)} training views, "
-            f"and the run had {len(corrections.values)}"
-        )
-    changed = {}
-    for camera, (shift, turn) in zip(
-        training, corrections.values.reshape(-1, 2, 3).astype(float), strict=True
-    ):
-        # Rodrigues' formula, and the exponential map of SE(3).
-        angle = max(float(np.linalg.norm(turn)), 1e-4)
-        cross, versine = cross_matrix(turn), (1 - np.cos(angle)) / angle**2
-        rotation = np.eye(3) + np.sin(angle) / angle * cross + versine * cross @ cross
-        if corrections.is_screw:
-            shift = (np.eye(3) + versine * cross + (angle - np.sin(angle)) / angle**3 * cross @ cross) @ shift
-        pose = pose_from(rotation @ camera.world_to_camera[:3, :3].T, camera.position + shift)
-        changed[camera] = replace(camera, world_to_camera=pose)
-    return [changed.get(camera, camera) for camera in cameras]
+def _corrected(camera: Camera, values: np.ndarray, is_screw: bool) -> np.ndarray:
+    """By Rodrigues' formula, and the exponential map of SE(3)."""
+    shift, turn = values.reshape(2, 3)
+    angle = max(float(np.linalg.norm(turn)), 1e-4)
+    cross, versine = cross_matrix(turn), (1 - np.cos(angle)) / angle**2
+    rotation = np.eye(3) + np.sin(angle) / angle * cross + versine * cross @ cross
+    if is_screw:
+        shift = (np.eye(3) + versine * cross + (angle - np.sin(angle)) / angle**3 * cross @ cross) @ shift
+    return pose_from(rotation @ camera.world_to_camera[:3, :3].T, camera.position + shift)
