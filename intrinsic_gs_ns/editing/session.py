@@ -70,7 +70,7 @@ class Session:
     def hide_background(self) -> None:
         """Hide all that is not an object: background surfaces, floaters and unassigned rows."""
         objects = [entry.id for entry in self.result.objects if entry.kind == "object"]
-        self.hidden = self.hidden | ~np.isin(self.result.labels, objects, kind="table")
+        self.hidden = self.hidden | ~np.isin(self.result.labels, objects)
 
     # Selection
 

@@ -60,9 +60,9 @@ class PaintedModel(SplatfactoModel):
         self.strategy = SimpleNamespace(absgrad=False)
 
     def paint(self, look: Look) -> None:
-        self._painted = self._parameters(look), self._parameters(replace(look, tint=1.0))
+        self._painted = self._painted_as(look), self._painted_as(replace(look, tint=1.0))
 
-    def _parameters(self, look: Look) -> Parameters:
+    def _painted_as(self, look: Look) -> Parameters:
         paints = look.paint_of_row()[self._rows]
         colours, shares = look.paints()
         colour, share, shown = (

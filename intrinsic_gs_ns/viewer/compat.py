@@ -1,11 +1,13 @@
 """What differs between viser 0.2.7, which nerfstudio pins, and viser 1; and what viser keeps private."""
 
 import itertools
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import viser
-from viser import _messages
+from viser import _client_autobuild, _messages
 
 OLD_VISER = not hasattr(viser.SceneApi, "add_gaussian_splats")
 _UPPER = [0, 1, 2, 4, 5, 8]
@@ -60,6 +62,13 @@ def add_buttons(server: viser.ViserServer, label: str, names: list[str], hint: s
     group = server.gui.add_button_group(label, names, hint=hint)
     group._impl.is_button = True  # or viser 0.2.7 ignores a press of the button that was pressed last
     return group
+
+
+def shipped_client() -> AbstractContextManager[Any]:
+    """After a slow install, file times make viser 0.2.7 download Node to rebuild a client that it has."""
+    if (_client_autobuild.build_dir / "index.html").exists():
+        return patch.object(_client_autobuild, "ensure_client_is_built")
+    return nullcontext()
 
 
 def dock_panel(server: viser.ViserServer, **theme: Any) -> None:

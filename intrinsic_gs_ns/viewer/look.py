@@ -13,7 +13,7 @@ from .placement import Placement
 TINTS = {"Scene": 0.0, "Blend": 0.5, "Objects": 0.9}
 """The share of an object's colour in each way of colouring. What remains of the scene's own shows shape."""
 HIGHLIGHT = (255, 245, 130)
-_HIGHLIGHT_SHARE = 0.7
+_HIGHLIGHT_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,8 @@ class Look:
         """(P, 3) RGB in [0, 1] for each label and, last, for the selection; and the (P,) share of each."""
         colours = np.vstack([palette(int(self.result.labels.max())), HIGHLIGHT]).astype(np.float32) / 255
         shares = np.full(len(colours), self.tint, np.float32)
+        # In a blend, the background keeps most of its own colour, so that the objects stand out.
+        shares[[entry.id for entry in self.result.objects if entry.kind == "background"]] **= 3
         shares[-1] = _HIGHLIGHT_SHARE
         return colours, shares
 

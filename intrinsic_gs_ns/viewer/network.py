@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http import HTTPStatus
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from ..errors import InputError
-from .compat import OLD_VISER
+from .compat import OLD_VISER, shipped_client
 
 LOOPBACK = "127.0.0.1"
 _PORTS_TRIED = 100
@@ -50,11 +51,8 @@ def guarded(host: str) -> Iterator[None]:
         # Splats hardly compress, and trying takes seconds.
         return serve(*args, process_request=guard(process_request, host), **options | {"compression": None})
 
-    module.serve = guarded_serve
-    try:
+    with patch.object(module, "serve", guarded_serve), shipped_client():
         yield
-    finally:
-        module.serve = serve
 
 
 def _guard(answer: Callable[..., Any], host: str) -> Callable[..., Any]:

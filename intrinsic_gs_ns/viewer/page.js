@@ -6,7 +6,7 @@ const CLICK_SLOP = 4;
 const make = (tag, className, textContent = "") =>
   Object.assign(document.createElement(tag), { className, textContent });
 const widget = (name) => {
-  let element = [...document.querySelectorAll("label")].find((label) => label.textContent === `intrinsic:${name}`);
+  let element = [...document.querySelectorAll("label")].find((label) => label.textContent === name);
   while (element && !element.querySelector("input")) element = element.parentElement;
   return element;
 };
@@ -74,7 +74,7 @@ function drawList() {
 let lastText;
 function poll() {
   for (const [name, mount] of Object.entries(mounts)) {
-    const found = !fields[name]?.isConnected && widget(name);
+    const found = !fields[name]?.isConnected && widget(`intrinsic:${name}`);
     if (!found) continue;
     fields[name] = found.querySelector("input");
     found.style.display = "none";
@@ -135,6 +135,10 @@ function onCancel() {
 }
 
 function onKey(event) {
+  if (event.key === "Enter" && widget("Name")?.contains(event.target)) {
+    // viser sends only the last input of each 50 ms, and the name must arrive first.
+    setTimeout(send, 120, { kind: "button", name: "Rename" });
+  }
   if (event.target.matches("textarea, input:not([type=checkbox])")) return;
   const command = event.ctrlKey || event.metaKey;
   const plain = { Escape: "Clear", Delete: "Delete", "[": "Part", "]": "Parent", f: "Focus", h: "Selection" };

@@ -52,10 +52,10 @@ class Panel:
     def close(self) -> None:
         """Stop playing, and wait for the action in progress."""
         self._play.value = False
-        if self._player:
-            self._player.join()
         with self._lock:
-            pass
+            player = self._player
+        if player:
+            player.join()
 
     def _build(self, colour: str) -> None:
         gui, session = self.server.gui, self.session

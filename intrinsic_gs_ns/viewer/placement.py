@@ -13,7 +13,7 @@ from ..scene import Camera, Gaussians
 from ..scene.framing import robust_bounds
 from ..scene.rotations import quats_to_matrices, unit
 from ..scene.scene import MIDDLE_TIME
-from ..scene.virtual_cameras import virtual_cameras
+from ..viewpoints import virtual_cameras
 
 _RADIUS = 20.0
 """viser keeps covariances as float16, which suits Gaussians of a scene this large."""

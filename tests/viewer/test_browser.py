@@ -21,7 +21,7 @@ DRAWN = 6000
 
 @pytest.fixture(scope="module")
 def panel(tmp_path_factory):
-    result = segment(DEMO, preset="paper", output_dir=tmp_path_factory.mktemp("result"))
+    result = segment(DEMO, output_dir=tmp_path_factory.mktemp("result"))
     with mock.patch.object(splats, "MOST_MOVING_SPLATS", DRAWN), running(result, port=0) as panel:
         yield panel
 
@@ -126,7 +126,7 @@ def test_at_another_time_the_picture_clicks_and_a_download_all_follow(page, pane
     click_object(page, panel, label, points[label])
 
     page.type("Name", "../<b>x{1}")
-    page.press("Rename")
+    page.page.keyboard.press("Enter")
     page.until(lambda: page.status().startswith("../<b>x{1}:"))
     assert "../<b>x{1}" in page.row(label).text_content() and not page.page.locator(".igs-mount b").count()
     with page.page.expect_download() as download:

@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from viewer_scenes import BALL, balls_result, six_balls
 
+from intrinsic_gs_ns import Scene, segment
 from intrinsic_gs_ns.editing import Session
 from intrinsic_gs_ns.errors import InputError
 from intrinsic_gs_ns.readers import read_scene
-from intrinsic_gs_ns.viewer import compat, exporting, splats
+from intrinsic_gs_ns.viewer import compat, exporting, running, splats
 from intrinsic_gs_ns.viewer.look import Look
 from intrinsic_gs_ns.viewer.packing import inks_of, pack, repaint
 from intrinsic_gs_ns.viewer.placement import Placement
@@ -136,3 +137,18 @@ def test_repainting_agrees_with_plain_mixing():
     expected[:, 28:31] += (255 * colours - expected[:, 28:31]) * shares[:, None]
     assert np.abs(painted - expected)[:, 28:31].max() <= 2
     assert np.array_equal(np.delete(painted, [28, 29, 30], axis=1), np.delete(expected, [28, 29, 30], axis=1))
+
+
+@pytest.mark.parametrize("count", [1, 3, 20])
+def test_every_button_works_on_a_few_gaussians_with_a_broken_row(count, tmp_path):
+    gaussians = six_balls().scene.gaussians.take(np.arange(count + 1))
+    gaussians.means[0] = np.nan
+    with running(segment(Scene(gaussians), output_dir=tmp_path), port=0) as panel:
+        for name in ["Parent", "Part", "Split", "Merge", "Rename", "Solo", "Background", "Invert", "Save"]:
+            panel.act(lambda: panel.session.select(1))
+            panel.press(name, None)
+        panel.act(lambda: panel.session.select_rows(np.ones(count + 1, bool)))
+        for name, present in [("Delete", 0), ("Save", 0), ("Background", 0), ("Undo", count), ("Redo", 0)]:
+            panel.press(name, None)
+            assert panel.session.present.sum() == present
+    assert len(list(tmp_path.glob("exports/*.ply"))) == 1
