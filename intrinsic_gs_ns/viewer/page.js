@@ -1,5 +1,5 @@
 // What viser's widgets cannot do: a long list, clicks that leave orbiting alone, modifier keys and shortcuts.
-// Two hidden text inputs carry JSON to and from the server. Users' text is only ever set as text.
+// Hidden text inputs carry JSON to and from the server. Users' text is only ever set as text.
 const MOST_ROWS = 400;
 const CLICK_SLOP = 4;
 
@@ -11,7 +11,7 @@ const widget = (name) => {
   return element;
 };
 
-let state = { objects: [], tool: "Select" };
+const told = { segments: [], state: { hidden: {}, selected: {}, tool: "Select" } };
 const fields = {};
 
 function send(action) {
@@ -46,20 +46,22 @@ function makeRow() {
 
 function drawList() {
   const wanted = filter.value.toLowerCase();
-  const matches = state.objects.filter(([, name]) => name.toLowerCase().includes(wanted));
-  const listed = matches.filter(([, , , , , selected], index) => index < MOST_ROWS || selected);
-  const count = state.objects.length;
+  const matches = told.segments.filter(([, name]) => name.toLowerCase().includes(wanted));
+  const later = matches.slice(MOST_ROWS).filter(([label]) => told.state.selected[label]);
+  const listed = [...matches.slice(0, MOST_ROWS), ...later.slice(0, MOST_ROWS)];
+  const count = told.segments.length;
   filter.placeholder = `Search ${count.toLocaleString()} segments`;
   if (count > MOST_ROWS) filter.placeholder += ` (${MOST_ROWS} listed)`;
   while (list.children.length > listed.length) list.lastChild.remove();
   while (list.children.length < listed.length) list.append(makeRow());
   let fresh;
-  listed.forEach(([label, name, colour, size, shown, selected, weak], index) => {
+  listed.forEach(([label, name, colour, size, weak], index) => {
+    const [shown, selected] = [size - (told.state.hidden[label] ?? 0), label in told.state.selected];
     const row = list.children[index];
     const [eye, swatch, nameCell, sizeCell] = row.children;
     if (selected && !row.classList.contains("igs-selected")) fresh ??= row;
     row.dataset.label = label;
-    row.classList.toggle("igs-selected", selected > 0);
+    row.classList.toggle("igs-selected", selected);
     row.classList.toggle("igs-weak", weak);
     row.title = weak ? `${name}: weakly separated from a neighbour` : name;
     Object.assign(eye, { checked: shown > 0, indeterminate: shown > 0 && shown < size, ariaLabel: `Show ${name}` });
@@ -71,21 +73,22 @@ function drawList() {
   if (top < 0 || top >= list.clientHeight) list.scrollTop += top - list.clientHeight / 2;
 }
 
-let lastText;
+const texts = {};
 function poll() {
-  for (const [name, mount] of Object.entries(mounts)) {
+  for (const name of ["action", "segments", "state"]) {
     const found = !fields[name]?.isConnected && widget(`intrinsic:${name}`);
     if (!found) continue;
     fields[name] = found.querySelector("input");
     found.style.display = "none";
-    found.after(mount);
+    if (mounts[name]) found.after(mounts[name]);
+    else found.parentElement.style.padding = 0;
   }
-  if (fields.state?.value && fields.state.value !== lastText) {
-    state = JSON.parse((lastText = fields.state.value));
-    status.textContent = state.status;
-    message.textContent = state.message;
-    drawList();
-  }
+  const changed = ["segments", "state"].filter((name) => fields[name]?.value && fields[name].value !== texts[name]);
+  for (const name of changed) told[name] = JSON.parse((texts[name] = fields[name].value));
+  if (!changed.length) return;
+  status.textContent = told.state.status;
+  message.textContent = told.state.message;
+  drawList();
 }
 
 // The pointer
@@ -95,7 +98,7 @@ let press = null;
 
 function toolOf(event) {
   if (event.altKey || event.ctrlKey || event.metaKey) return "Remove";
-  return event.shiftKey ? "Add" : state.tool;
+  return event.shiftKey ? "Add" : told.state.tool;
 }
 
 function onDown(event) {

@@ -5,15 +5,15 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import viser
 
 from ..editing import Session
-from ..result import palette
+from ..result import Result
+from ..result.palette import UNASSIGNED
 from .compat import run_script
-
-_UNASSIGNED = "unassigned"
 
 
 def add_action_field(server: viser.ViserServer, on_action: Callable[[dict[str, Any], Any], None]) -> None:
@@ -25,26 +25,54 @@ def add_action_field(server: viser.ViserServer, on_action: Callable[[dict[str, A
     field.on_update(lambda event: on_action(json.loads(field.value), event.client))
 
 
-def add_state_field(server: viser.ViserServer) -> Any:
-    """Add the place where the page shows the list. Set its value to what `page_state` gives."""
-    return server.gui.add_text("intrinsic:state", "")
+class ObjectList:
+    """The place where the page shows the list. The segments travel apart from what clicks change."""
+
+    def __init__(self, server: viser.ViserServer) -> None:
+        self._segments: Any = server.gui.add_text("intrinsic:segments", "")
+        self._state: Any = server.gui.add_text("intrinsic:state", "")
+        self._listed: Result | None = None
+        self._entries: dict[int, _Entry] = {}
+
+    def show(self, session: Session, tool: str, message: str) -> None:
+        if self._listed is not session.result:
+            self._listed, self._entries = session.result, _entries(session)
+            _send(self._segments, list(self._entries.values()))
+        hidden = _counts(session, session.hidden & session.present)
+        selected = _counts(session, session.selection.mask)
+        status = self._status(selected)
+        _send(
+            self._state,
+            {"hidden": hidden, "selected": selected, "tool": tool, "status": status, "message": message},
+        )
+
+    def _status(self, selected: dict[int, int]) -> str:
+        if not selected:
+            return "Nothing selected"
+        entry, size = self._entries[next(iter(selected))], sum(selected.values())
+        name = entry.name if size == entry.size else f"part of {entry.name}"
+        return f"{name if len(selected) == 1 else f'{len(selected)} segments'}: {size:,} Gaussians"
 
 
-def page_state(session: Session, tool: str, message: str) -> str:
-    result, size = session.result, session.selection.size
-    shown = session.count_by_label(session.shown).tolist()
-    selected = session.count_by_label(session.selection.mask).tolist()
-    entries = [(e.id, e.name, e.colour, e.size, e.weak) for e in result.objects]
+class _Entry(NamedTuple):
+    label: int
+    name: str
+    colour: tuple[int, int, int]
+    size: int
+    weak: bool
+
+
+def _entries(session: Session) -> dict[int, _Entry]:
+    entries = {e.id: _Entry(e.id, e.name, e.colour, e.size, e.weak) for e in session.result.objects}
     if unassigned := int(session.rows_of(0).sum()):
-        entries.append((0, _UNASSIGNED, palette(0)[0].tolist(), unassigned, False))
-    names = [
-        name if selected[k] == rows else f"part of {name}" for k, name, _, rows, _ in entries if selected[k]
-    ]
-    status = "Nothing selected"
-    if names:
-        status = f"{names[0] if len(names) == 1 else f'{len(names)} segments'}: {size:,} Gaussians"
-    objects = [
-        [k, name, colour, rows, shown[k], selected[k], weak] for k, name, colour, rows, weak in entries
-    ]
-    state = {"objects": objects, "tool": tool, "status": status, "message": message}
-    return json.dumps(state, separators=(",", ":"))
+        entries[0] = _Entry(0, "unassigned", UNASSIGNED, unassigned, False)
+    return entries
+
+
+def _counts(session: Session, mask: np.ndarray) -> dict[int, int]:
+    return {label: count for label, count in enumerate(session.count_by_label(mask).tolist()) if count}
+
+
+def _send(field: Any, value: Any) -> None:
+    if field.value != (text := json.dumps(value, separators=(",", ":"))):
+        field.value = text

@@ -104,7 +104,7 @@ class Panel:
         for setting in (self._tool, self._granularity, self._colour, self._time, self._play):
             setting.on_update(self._on_setting)
 
-        self._state = page.add_state_field(self.server)
+        self._list = page.ObjectList(self.server)
         self._add_buttons(
             "Show",
             None,
@@ -152,8 +152,7 @@ class Panel:
         elif self._marked != (selection, now):
             self._markers.draw(self._gaussians().means, selection)
         self._marked = selection, now
-        if self._state.value != (state := page.page_state(session, self._tool.value, message)):
-            self._state.value = state
+        self._list.show(session, self._tool.value, message)
         self.server.flush()
 
     def _on_setting(self, event: Any) -> None:

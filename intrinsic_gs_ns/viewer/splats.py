@@ -60,29 +60,34 @@ class BrowserSplats:
         shown, present = look.shown[self._rows], ~look.result.edited.deleted[self._rows]
         inks = inks_of(*look.paints())[look.paint_of_row()[self._rows]]
         groups = [np.arange(len(shown))] if flipping else self._groups(look.result.labels)
-        wanted = {}
+        wanted: dict[_Key, tuple[np.ndarray, bool]] = {}
         for group in groups:
             visible = bool(shown[group].any())
             # A hidden node keeps its splats, ready to be shown.
-            drawn = group[(shown if visible else present)[group]]
-            if len(drawn):
-                key = ("frame", look.time) if flipping else ("first row", group[0])
-                self._fill(key, drawn, inks[drawn], look.time)
-                wanted[key] = visible
+            if len(drawn := group[(shown if visible else present)[group]]):
+                wanted[("frame", look.time) if flipping else ("first row", group[0])] = drawn, visible
         keeps_frames = flipping and sum(node.size for node in self._nodes.values()) <= MOST_SPLATS
-        for key, node in list(self._nodes.items()):
-            if key in wanted or (keeps_frames and key[0] == "frame"):
-                node.handle.visible = wanted.get(key, False)
-            else:
-                compat.remove_splats(self._server, self._nodes.pop(key).handle)
+        unwanted = [key for key in self._nodes if key not in wanted]
+        stored = [key for key in unwanted if keeps_frames and key[0] == "frame"]
+        # Refilling a node costs much less than making one.
+        spare = [self._nodes.pop(key).handle for key in unwanted if key not in stored]
+        for key, (drawn, visible) in wanted.items():
+            self._fill(key, drawn, inks[drawn], look.time, spare).visible = visible
+        for key in stored:
+            self._nodes[key].handle.visible = False
+        for handle in spare:
+            compat.remove_splats(self._server, handle)
 
-    def _fill(self, key: _Key, splats: np.ndarray, inks: np.ndarray, time: float | None) -> None:
+    def _fill(
+        self, key: _Key, splats: np.ndarray, inks: np.ndarray, time: float | None, spare: list[Any]
+    ) -> Any:
         content = (time, len(splats), zlib.crc32(splats.data), zlib.crc32(inks.data))
         node = self._nodes.get(key)
         if node is None or node.content != content:
-            buffer = repaint(self._packed(time), splats, inks)
-            handle = compat.send_splats(self._server, buffer, node.handle if node else None)
+            handle = node.handle if node else spare.pop() if spare else None
+            handle = compat.send_splats(self._server, repaint(self._packed(time), splats, inks), handle)
             self._nodes[key] = _Node(handle, content, len(splats))
+        return self._nodes[key].handle
 
     def _groups(self, labels: np.ndarray) -> list[np.ndarray]:
         if self._grouped[0] is not labels:

@@ -74,7 +74,7 @@ def test_a_toggle_changes_the_pixels_and_sends_no_splats(page, panel):
     page.until(lambda: changed_share(before, page.pixels()) > 0.02)
     page.toggle(label)
     page.until(lambda: changed_share(before, page.pixels()) < 0.02)
-    assert page.received - received < SPLAT_BYTES * DRAWN * panel.session.rows_of(label).mean() / 2
+    assert page.received - received < 2000 < SPLAT_BYTES * DRAWN * panel.session.rows_of(label).mean()
 
 
 def test_click_merge_undo_and_redo(page, panel):
