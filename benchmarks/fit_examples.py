@@ -1,7 +1,7 @@
 """The decisions that the default method faces on a scene with masks, and the right answer to each."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
@@ -13,8 +13,8 @@ from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.patches.borders import Borders
 from intrinsic_gs_ns.patches.cues import measure_cues
 from intrinsic_gs_ns.patches.evidence import Evidence, gather_evidence
-from intrinsic_gs_ns.patches.merging import Merged, merge_regions
-from intrinsic_gs_ns.patches.odds import weigh
+from intrinsic_gs_ns.patches.merging import Merged, Stage, merge_regions
+from intrinsic_gs_ns.patches.odds import merge_odds
 from intrinsic_gs_ns.patches.regions import Regions
 from intrinsic_gs_ns.patches.sums import dot, sum_by
 from intrinsic_gs_ns.rendering.sequence import open_frames
@@ -60,16 +60,14 @@ def masked_evidence(scene: Scene, weights: np.ndarray, seed: int) -> Evidence:
     return replace(evidence, regions=MaskedRegions(*sums, truth))
 
 
-def replay(
-    evidence: Evidence, weights: Mapping[str, float], measure: Callable = measure_cues
-) -> tuple[Merged, Examples]:
+def replay(evidence: Evidence, weights: Mapping[str, float]) -> tuple[Merged, Examples]:
     """Merge with these weights, and record the choices that came up."""
     random, rounds = np.random.default_rng(0), []
 
-    def judge(regions: MaskedRegions, borders: Borders) -> np.ndarray:
-        cues = measure(regions, borders, evidence.up)
-        odds = weigh(cues, borders, weights)
-        if (odds > -1).any() or not rounds:
+    def judge(regions: MaskedRegions, borders: Borders, stage: Stage) -> np.ndarray:
+        cues = measure_cues(regions, borders, evidence.up)
+        odds = merge_odds(regions, borders, stage, evidence.up, weights)
+        if stage == "parts" or (stage == "objects" and not (odds > 0).any()):
             same, stakes = _answers(regions, borders, cues)
             # A region needs only its best true border to pass, and its best false one to fail.
             rivals, pull = 2 * borders.first + same, np.exp(odds.clip(-20, 20)) * (stakes > 0)

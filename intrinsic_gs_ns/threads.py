@@ -5,11 +5,14 @@ compile, and its fallback thread pool aborts when two viewer callbacks enter it 
 """
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -18,26 +21,53 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Every relaxation but the two that assume finite values.
 _RELAXED_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _WORKER = "intrinsic-gs-ns"
+_blas_is_limited = threading.Lock()
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    try:
+        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    return cast(Function, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile on first call, cache on disk, keep IEEE arithmetic."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
+    return _compile(function)
 
 
 def vector_kernel(function: Function) -> Function:
     """Like `kernel`, but free to reorder arithmetic, so that sums vectorise."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED_MATH)(function)
+    return _compile(function, fastmath=_RELAXED_MATH)
 
 
 def inline_kernel(function: Function) -> Function:
     """A piece of a `vector_kernel`, pasted into it. A real call would count references to each array."""
-    return numba.njit(inline="always", error_model="numpy", fastmath=_RELAXED_MATH)(function)
+    return _compile(function, fastmath=_RELAXED_MATH, inline="always")
 
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
     return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread. Its idle threads spin, which on few cores can make ours ten times slower."""
+    if not _blas_is_limited.acquire(blocking=False):  # whoever holds the limit will lift it
+        yield
+        return
+    try:
+        with _blas().limit(limits=1):
+            yield
+    finally:
+        _blas_is_limited.release()
 
 
 def map_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
@@ -46,7 +76,8 @@ def map_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> li
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(thread_count(), _WORKER)
     try:
-        return list(pool.map(function, items))
+        with serial_blas():
+            return list(pool.map(function, items))
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -21,6 +21,7 @@ from ..result.objects import check_granularity
 from ..result.origin import Origin, fingerprint
 from ..result.saving import check_folder
 from ..scene import Scene
+from ..threads import serial_blas
 from .tensors import Pose, attach, scene_from_splats
 
 MAX_SEED = 2**31 - 1
@@ -79,7 +80,8 @@ def segment(
         scene = check_cameras(scene)
         _count_unusable(scene, journal)
     group = import_module(f"..presets.{name}", __package__).group
-    grouping = group(scene, settings, seed=int(seed), device=device, journal=journal)
+    with serial_blas():
+        grouping = group(scene, settings, seed=int(seed), device=device, journal=journal)
     notes = (*scene.notes, *journal.notes)
     origin = Origin(scene_fingerprint, name, int(seed), asdict(settings), dict(journal.seconds), notes)
     result = Result(scene, grouping, float(granularity), origin=origin)

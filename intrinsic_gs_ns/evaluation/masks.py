@@ -9,7 +9,7 @@ import numpy as np
 from ..errors import InputError
 from ..readers.files.faults import reading
 from ..readers.files.images import image_size, read_image
-from ..readers.photos import _undistort
+from ..readers.photos import undistort
 from ..scene import Camera, Scene
 
 BENCHMARK_FOLDER = "gt_masks"
@@ -39,7 +39,7 @@ class MaskView:
             self.camera.distortion
         ):  # masks follow the photographs, and renders do not
             masks = {
-                key: _undistort(mask.astype(np.float32), self.camera) > 0.5 for key, mask in masks.items()
+                key: undistort(mask.astype(np.float32), self.camera) > 0.5 for key, mask in masks.items()
             }
         return {object_id: mask for object_id, mask in masks.items() if object_id and mask.any()}
 

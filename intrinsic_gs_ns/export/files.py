@@ -127,7 +127,7 @@ class _Writer:
         elif self.format == "spz":
             from .spz import write_spz
 
-            write_spz(path, gaussians)
+            write_spz(path, gaussians, antialiased=scene.rules.antialiased)
         else:
             from .splat import write_splat
 

@@ -18,8 +18,8 @@ from ..result import Result
 from ..result.images import overlay, to_bytes, write_png
 from ..result.staging import files_in, refuse_overwriting, staged
 from ..scene import Camera
-from ..scene.virtual_cameras import virtual_cameras
 from ..threads import map_threads
+from ..viewpoints import virtual_cameras
 from .posing import check_time
 from .selection import select_rows
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from ..threads import run_blocks
+
 Array = Any
 """A numpy array or a torch tensor."""
 
@@ -34,8 +36,13 @@ class Network(ABC):
         inputs = np.ascontiguousarray(inputs, np.float32)
         if device != "cpu":
             return self.run_in_torch(inputs, time, device)
-        with np.errstate(all="ignore"):  # unusable rows stay unusable
-            return self._run_chunks(np, self.weights | self.at_time(time), inputs, _CPU_CHUNK)
+        weights = self.weights | self.at_time(time)
+
+        def run_chunk(start: int, stop: int) -> np.ndarray:
+            with np.errstate(all="ignore"):  # unusable rows stay unusable
+                return self.forward(np, weights, inputs[start:stop])
+
+        return np.concatenate(run_blocks(run_chunk, len(inputs), block=_CPU_CHUNK))
 
     def run_in_torch(self, inputs: np.ndarray, time: float, device: str) -> np.ndarray:
         import torch
@@ -46,11 +53,8 @@ class Network(ABC):
         if device not in self._device_weights:
             self._device_weights[device] = upload(self.weights)
         weights = self._device_weights[device] | upload(self.at_time(time))
-        return self._run_chunks(torch, weights, torch.tensor(inputs, device=device), _GPU_CHUNK).cpu().numpy()
-
-    def _run_chunks(self, xp: Any, weights: Mapping[str, Array], inputs: Array, chunk: int) -> Array:
-        starts = range(0, max(len(inputs), 1), chunk)
-        return xp.concatenate([self.forward(xp, weights, inputs[start : start + chunk]) for start in starts])
+        chunks = torch.tensor(inputs, device=device).split(_GPU_CHUNK)
+        return torch.cat([self.forward(torch, weights, chunk) for chunk in chunks]).cpu().numpy()
 
 
 def linear(inputs: Array, weights: Mapping[str, Array], name: str) -> Array:

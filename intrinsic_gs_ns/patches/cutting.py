@@ -13,7 +13,7 @@ from .observation import Observation
 
 _NEIGHBOURS = 10
 _COLOUR_BANDWIDTH, _NORMAL_BANDWIDTH = 0.08, 0.6
-_RESOLUTION_A_VIEW = 6.0
+_PIXELS_A_RESOLUTION = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ class Patches:
 
 
 def cut_patches(gaussians: Gaussians, observation: Observation, seed: int) -> Patches:
-    """The number of patches follows the number of views, so a denser splat only has fuller patches."""
+    """The number of patches follows the number of pixels, so a denser splat only has fuller patches."""
     neighbours, _ = nearest_neighbours(gaussians.means[observation.rows], _NEIGHBOURS)
     colours = (observation.colours + gaussians.colours[observation.rows]) / 2
     looks = np.c_[
@@ -39,7 +39,7 @@ def cut_patches(gaussians: Gaussians, observation: Observation, seed: int) -> Pa
     weights = np.empty(neighbours.shape, np.float32)
     run_blocks(_affinities, len(neighbours), neighbours, looks.astype(np.float32), weights)
     graph = symmetric_graph(neighbours, weights)
-    labels = leiden(graph, _RESOLUTION_A_VIEW * len(observation.surfaces), seed=seed)
+    labels = leiden(graph, max(observation.pixels.sum() / _PIXELS_A_RESOLUTION, 30), seed=seed)
     return Patches(labels, graph, contract(graph, labels, int(labels.max()) + 1))
 
 

@@ -8,14 +8,13 @@ from ..graph import nearest_neighbours, spatial_order
 from ..journal import Journal
 from ..scene import Camera, Gaussians, Scene
 from ..scene.framing import robust_bounds
-from ..scene.up import estimate_up
-from ..scene.virtual_cameras import virtual_cameras
+from ..viewpoints import estimate_up, spread_cameras, virtual_cameras
 from .borders import Borders, trace_borders
 from .cutting import Patches, cut_patches
 from .movement import Poser, add_movement
 from .observation import Observation, observe
 from .regions import Regions, describe_patches
-from .views import spread_views, view_count
+from .views import on_working_grid, view_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +54,7 @@ def gather_evidence(
         up = estimate_up(gaussians, given)
         count = views or view_count(len(rows))
         if given:
-            cameras = spread_views(given, count, seed)
+            cameras = spread_cameras(given, count, first=7 * seed)
             # A near plane in scene units would blank a small scene, whatever it hid in training.
             near = min(
                 scene.rules.near / radius, 0.2 * np.median([np.linalg.norm(c.position) for c in given])
@@ -64,7 +63,8 @@ def gather_evidence(
             cameras, near = virtual_cameras(gaussians, up, count, seed=seed), 1e-3
             journal.notes.append(f"There are no cameras, so {len(cameras)} virtual ones were placed.")
     with journal.stage("observe"):
-        observation = observe(gaussians, cameras, replace(scene.rules, near=max(float(near), 1e-6)))
+        rules = replace(scene.rules, near=max(float(near), 1e-6))
+        observation = observe(gaussians, on_working_grid(cameras, gaussians, rules), rules)
     if not len(observation.rows):
         return None
     with journal.stage("patches"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from .borders import Borders
 from .movement import rigid_ties
 from .regions import Regions
 
-Judge = Callable[[Regions, Borders], np.ndarray]
-"""The (E,) log-odds that each border, smaller region first, lies inside one object."""
+Stage = Literal["parts", "objects", "groups"]
+Judge = Callable[[Regions, Borders, Stage], np.ndarray]
+"""The (E,) log-odds that each border, smaller region first, lies inside one part, object or group."""
 
-ODDS_A_STEP = 1.5
+_ODDS_A_STEP = 1.5
 """One step of granularity, in log-odds."""
 _SHARE_A_ROUND = 0.4
 _MOST_GROWTH = 0.3
@@ -33,22 +35,26 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
     merges: list[tuple[int, int]] = []
     made_at: list[float] = []
     heights = [FINEST + 1e-3] * leaf_count
-    has_ties = False
+    stage: Stage = "parts"
     while True:
         borders = borders.swapped(regions.pixels[borders.first] > regions.pixels[borders.second])
-        odds = judge(regions, borders)
-        if not has_ties and not (odds > 0).any():
+        odds = judge(regions, borders, stage)
+        if stage == "parts" and not (odds > 0).any():
             # Only whole parts have paths steady enough to show that they belong to one body.
-            borders, has_ties = Borders.joined([borders, rigid_ties(regions)]), True
+            stage, borders = "objects", Borders.joined([borders, rigid_ties(regions)])
+            continue
+        if stage == "objects" and not (odds > 0).any():
+            stage = "groups"
             continue
         if not len(borders):
             break
+        levels = _levels(odds, stage)
         hosts = np.arange(len(regions))
         for border in _round_of_merges(regions, borders, odds):
             guest, host = borders.first[border], borders.second[border]
             merges.append((nodes[guest], nodes[host]))
             made_at.append(odds[border])
-            heights.append(max(-odds[border] / ODDS_A_STEP, heights[nodes[guest]], heights[nodes[host]]))
+            heights.append(max(levels[border], heights[nodes[guest]], heights[nodes[host]]))
             hosts[guest], nodes[host] = host, len(heights) - 1
         remaining, groups = np.unique(hosts, return_inverse=True)
         nodes, regions, borders = (
@@ -56,8 +62,15 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
             regions.pooled(groups, len(remaining)),
             borders.pooled(groups),
         )
-    levels = np.minimum(heights[leaf_count:], COARSEST).astype(np.float32)
-    return Merged(Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), levels), np.array(made_at))
+    tops = np.minimum(heights[leaf_count:], COARSEST).astype(np.float32)
+    return Merged(Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), tops), np.array(made_at))
+
+
+def _levels(odds: np.ndarray, stage: Stage) -> np.ndarray:
+    """The granularity from which merges hold. Whatever the odds, the stages keep their order."""
+    if stage == "groups":
+        return np.logaddexp(0, -odds) / _ODDS_A_STEP + 1e-3
+    return -odds / _ODDS_A_STEP - 0.5 if stage == "parts" else -0.5 * np.tanh(odds)
 
 
 def _round_of_merges(regions: Regions, borders: Borders, odds: np.ndarray) -> list[int]:

@@ -4,41 +4,51 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from .assembly import measure_assembly
 from .borders import TIED, Borders
 from .cues import measure_cues
+from .merging import Stage
 from .regions import Regions
 
 WEIGHTS = {
-    "prior": 5.95,
-    "contact": 3.22,
-    "links": 0.21,
-    "seam": 1.26,
-    "palette": -3.07,
-    "grain": -0.40,
-    "resting": -4.44,
-    "standing": -2.37,
-    "size": -0.34,
-    "strain": -2.53,
-    "escort": 2.42,
-    "convexity": 2.25,
-    "swelling": -0.90,
-    "protrusion": -0.96,
-    "plane": 1.12,
-    "perch": -1.78,
-    "bulge": -2.32,
-    "proportion": -0.85,
+    "prior": 5.54,
+    "contact": 2.91,
+    "links": 0.22,
+    "seam": 1.33,
+    "palette": -3.32,
+    "grain": -0.35,
+    "resting": -4.59,
+    "standing": -3.85,
+    "size": -0.19,
+    "strain": -2.58,
+    "escort": 2.27,
+    "convexity": 2.37,
+    "swelling": -1.03,
+    "protrusion": -0.89,
+    "plane": 0.87,
+    "perch": -1.86,
+    "bulge": -1.96,
+    "proportion": -0.72,
 }
 
 
+ASSEMBLY_WEIGHTS: dict[Stage, dict[str, float]] = {
+    "objects": {"joint": 1.6},
+    "groups": {"joint": 1.6, "afloat": 2.5, "things": 2.0},
+}
+"""Set by hand, and added once the parts are whole."""
+
+
 def merge_odds(
-    regions: Regions, borders: Borders, up: np.ndarray, weights: Mapping[str, float] = WEIGHTS
+    regions: Regions, borders: Borders, stage: Stage, up: np.ndarray, weights: Mapping[str, float] = WEIGHTS
 ) -> np.ndarray:
-    """(E,) log-odds that each border, smaller region first, lies inside one object."""
-    return weigh(measure_cues(regions, borders, up), borders, weights)
-
-
-def weigh(cues: Mapping[str, np.ndarray], borders: Borders, weights: Mapping[str, float]) -> np.ndarray:
-    odds = np.full(len(borders), weights["prior"], np.float64)
-    for name, values in cues.items():
-        odds += weights.get(name, 0.0) * values
+    """(E,) log-odds that each border, smaller region first, lies inside one part, object or group."""
+    odds = weights["prior"] + _weighted(measure_cues(regions, borders, up), weights)
+    if stage == "parts":
+        return odds
+    odds += _weighted(measure_assembly(regions, borders, up), ASSEMBLY_WEIGHTS[stage])
     return np.where(borders.sums[:, TIED] > 0, np.maximum(odds, 0.1), odds)
+
+
+def _weighted(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+    return np.sum([weights.get(name, 0.0) * values for name, values in cues.items()], axis=0)

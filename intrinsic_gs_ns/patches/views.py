@@ -1,33 +1,40 @@
-"""Which views the default method looks through."""
+"""How many views the default method looks through, and how closely."""
 
 import numpy as np
 
-from ..scene import Camera
+from ..rendering.surface import survey
+from ..scene import Camera, Gaussians, RasterRules
+from ..threads import map_threads
 
 _LONGEST_SIDE = 400
+_LONE_RADIUS = 110
 
 
 def view_count(gaussian_count: int) -> int:
     """Larger scenes hold more to see, though most of their extra Gaussians are only finer detail."""
-    return int(np.clip(32 * np.sqrt(gaussian_count / 120_000), 32, 128))
+    return int(np.clip(gaussian_count / 5000, 48, 192))
 
 
-def spread_views(cameras: tuple[Camera, ...], count: int, seed: int) -> tuple[Camera, ...]:
-    """Cameras as unlike one another as possible, all on one size of pixel grid, since cues count pixels."""
-    positions = np.array([camera.position for camera in cameras])
-    positions -= positions.mean(axis=0)
-    spread = np.sqrt((positions**2).sum(axis=1).mean()) or 1.0
-    poses = np.c_[positions / spread, [camera.world_to_camera[2, :3] for camera in cameras]]
-    chosen = [int(np.random.default_rng(seed).integers(len(cameras)))]
-    gaps = np.full(len(cameras), np.inf)
-    while len(chosen) < count:
-        gaps = np.minimum(gaps, ((poses - poses[chosen[-1]]) ** 2).sum(axis=1))
-        if gaps.max() < 1e-12:  # a fixed rig repeats its poses
-            break
-        chosen.append(int(gaps.argmax()))
-    return tuple(_on_standard_grid(cameras[index]) for index in chosen)
+def on_working_grid(
+    cameras: tuple[Camera, ...], gaussians: Gaussians, rules: RasterRules
+) -> tuple[Camera, ...]:
+    """Cues count pixels, so every scene is seen at one resolution.
 
+    A lone object fills its views far more than one in a scene does. Its views are also partly empty, and
+    are then drawn smaller. `gaussians` are centred, with a radius of one.
+    """
 
-def _on_standard_grid(camera: Camera) -> Camera:
-    factor = _LONGEST_SIDE / max(camera.width, camera.height)
-    return camera.resized(max(1, round(camera.width * factor)), max(1, round(camera.height * factor)))
+    def probe(camera: Camera) -> tuple[float, float]:
+        """The share of the view that is filled, and the share of its length that the scene's radius spans."""
+        nearness = survey(gaussians, camera.within(64), rules).nearness
+        focal = camera.fx / max(camera.width, camera.height)
+        return np.mean(nearness > 0), focal * nearness.sum() / max(1, np.count_nonzero(nearness))
+
+    filled, span = np.median(map_threads(probe, cameras[:: max(1, len(cameras) // 12)]), axis=0)
+    lone = np.clip(_LONE_RADIUS / max(span, 1e-6), 64, _LONGEST_SIDE)
+    longest = np.interp(filled, [0.7, 0.9], [lone, _LONGEST_SIDE])
+    factors = [longest / max(camera.width, camera.height) for camera in cameras]
+    return tuple(
+        camera.resized(max(1, round(camera.width * factor)), max(1, round(camera.height * factor)))
+        for camera, factor in zip(cameras, factors, strict=True)
+    )

@@ -13,8 +13,7 @@ from ..partition.leiden import leiden
 from ..partition.resolutions import resolution_tree
 from ..scene import Camera, Scene
 from ..scene.framing import robust_bounds
-from ..scene.up import estimate_up
-from ..scene.virtual_cameras import virtual_cameras
+from ..viewpoints import estimate_up, virtual_cameras
 from .paper_graph import affinity_graph
 from .paper_merge import follow_communities, merge_groups
 from .paper_settings import PaperSettings

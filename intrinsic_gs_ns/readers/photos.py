@@ -20,7 +20,7 @@ def read_photo(camera: Camera, background: tuple[float, float, float] = (0.0, 0.
     if pixels.shape[2] == 4:
         alpha = pixels[..., 3:]
         pixels = pixels[..., :3] * alpha + np.array(background, np.float32) * (1 - alpha)
-    return _undistort(pixels, camera) if camera.fisheye or any(camera.distortion) else pixels
+    return undistort(pixels, camera) if camera.fisheye or any(camera.distortion) else pixels
 
 
 def _read_resized(path: Path, size: tuple[int, int]) -> np.ndarray:
@@ -36,7 +36,7 @@ def _read_resized(path: Path, size: tuple[int, int]) -> np.ndarray:
         return np.asarray(image) * np.float32(1 / 255)
 
 
-def _undistort(pixels: np.ndarray, camera: Camera) -> np.ndarray:
+def undistort(pixels: np.ndarray, camera: Camera) -> np.ndarray:
     import cv2
 
     intrinsics = camera.intrinsics

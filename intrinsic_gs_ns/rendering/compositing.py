@@ -219,12 +219,12 @@ def survey_tiles(
             sums[entry] = total
         for line in range(min(TILE, image.shape[0] - top)):
             for column in range(min(TILE, image.shape[1] - left)):
-                pixel, y, x = u64(line * TILE + column), top + line, left + column
-                alpha, nearness = state[_D + pixel], state[_E + pixel]
-                image[y, x, 0] = state[_A + pixel] * f32(255)
-                image[y, x, 1] = state[_B + pixel] * f32(255)
-                image[y, x, 2] = state[_C + pixel] * f32(255)
+                cell, y, x = u64(line * TILE + column), top + line, left + column
+                alpha, nearness = state[_D + cell], state[_E + cell]
+                image[y, x, 0] = state[_A + cell] * f32(255)
+                image[y, x, 1] = state[_B + cell] * f32(255)
+                image[y, x, 2] = state[_C + cell] * f32(255)
                 depth_image[y, x], row_image[y, x] = 0, -1
                 if alpha > 0.5 and nearness > 0:
                     depth_image[y, x] = nearness / (min(alpha, f32(0.7)) - f32(0.3))
-                    row_image[y, x] = rows[entries[starts[tile] + int(state[_F + pixel])]]
+                    row_image[y, x] = rows[entries[starts[tile] + int(state[_F + cell])]]

@@ -7,7 +7,7 @@ from ..scene import Camera, Gaussians, Scene
 from ..scene.framing import robust_bounds
 from ..scene.rotations import unit
 from ..scene.scene import MIDDLE_TIME
-from ..scene.virtual_cameras import virtual_cameras
+from ..viewpoints import spread_cameras, virtual_cameras
 from .images import overlay, to_bytes
 from .segmentation import Segmentation
 
@@ -38,15 +38,7 @@ def _varied(scene: Scene) -> list[Camera]:
     cameras = sorted(scene.cameras, key=lambda camera: abs((camera.time or 0) - MIDDLE_TIME))
     if scene.motion is not None:
         cameras = cameras[: max(_VIEWS, len(cameras) // 3)]
-    if len(cameras) <= _VIEWS:
-        return cameras
-    positions = np.array([camera.position for camera in cameras])
-    directions = np.array([camera.world_to_camera[2, :3] for camera in cameras])
-    poses = np.hstack([unit(positions - positions.mean(axis=0)), directions])
-    chosen = [0]
-    while len(chosen) < _VIEWS:
-        chosen.append(int(np.linalg.norm(poses[:, None] - poses[chosen], axis=2).min(axis=1).argmax()))
-    return [cameras[index] for index in dict.fromkeys(chosen)]
+    return list(spread_cameras(cameras, _VIEWS))
 
 
 def _wide(gaussians: Gaussians, up: np.ndarray) -> Camera:

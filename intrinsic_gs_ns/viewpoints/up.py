@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..graph import nearest_neighbours
-from .camera import Camera
-from .framing import solid_sample
-from .gaussians import Gaussians
-from .rotations import unit
+from ..scene import Camera, Gaussians
+from ..scene.framing import solid_sample
+from ..scene.rotations import unit
+from .sketch import draw_sketch
+from .virtual import try_views
 
 _SAMPLE = 12000
 _NEIGHBOURS = 20
@@ -36,8 +37,15 @@ def estimate_up(gaussians: Gaussians, cameras: Sequence[Camera] = ()) -> np.ndar
     normals, loads = map(np.array, zip(*planes, strict=True))
     cosines = normals @ normals.T
     totals = (cosines * (np.abs(cosines) > _PARALLEL)) @ loads
-    best = np.argmax(totals * (loads > 0) - totals * (loads < 0))
-    return normals[best] * (np.sign(totals[best]) or 1)
+    best = np.argmax(totals * np.sign(loads))
+    return _sharper_side(gaussians, normals[best] * (np.sign(totals[best]) or 1))
+
+
+def _sharper_side(gaussians: Gaussians, up: np.ndarray) -> np.ndarray:
+    """Turn `up` over if the scene is clearly sharper from below, as one photographed from above is not."""
+    sketch = draw_sketch(gaussians, 0)
+    above, below = (np.sort(try_views(sketch, side, 18, 0)[1].sum(axis=1))[-6:].sum() for side in (up, -up))
+    return -up if below > 1.4 * above else up
 
 
 def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
@@ -45,8 +53,10 @@ def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
     neighbours, squared = nearest_neighbours(points.astype(np.float32), _NEIGHBOURS)
     reach = np.sqrt(squared[:, -1])
     around = points[neighbours] - points[neighbours].mean(axis=1, keepdims=True)
-    normals = np.linalg.eigh(around.transpose(0, 2, 1) @ around)[1][:, :, 0]
-    seeds = np.random.default_rng(0).choice(len(points), 100)
+    spreads, frames = np.linalg.eigh(around.transpose(0, 2, 1) @ around)
+    normals = frames[:, :, 0]
+    flatness = np.exp(-8 * spreads[:, 0] / (spreads[:, 1] + 1e-300)) + 1e-9
+    seeds = np.random.default_rng(0).choice(len(points), 200, p=flatness / flatness.sum())
     offsets = (points[seeds] * normals[seeds]).sum(axis=1)
     agree = _lie_in(points, normals, reach, normals[seeds], offsets)
     free = np.ones(len(points), bool)
@@ -64,10 +74,12 @@ def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
             free &= ~inside
             local = (points - centre) @ axes / np.sqrt(variances[[1, 1, 2]].clip(1e-30))
             # Only what rises from the plane's middle stands on it. Its rim may as well be a box's edge.
-            rises = (np.hypot(local[:, 1], local[:, 2]) < 1.3) & (np.abs(normals @ axes[:, 0]) < 0.8)
+            is_over = np.hypot(local[:, 1], local[:, 2]) < 1.3
+            rises = is_over & (np.abs(normals @ axes[:, 0]) < 0.8)
             heights = local[rises, 0]
             load = np.sum(np.tanh(heights * 30) * np.exp(-2 * np.abs(heights)))
-            planes.append((axes[:, 0], float(load * np.sqrt(inside.sum()))))
+            # Any slice through foliage has plenty on both sides, so the plane itself counts for more.
+            planes.append((axes[:, 0], float(np.sign(load) * np.sqrt(abs(load)) * flatness[inside].sum())))
     return planes
 
 
