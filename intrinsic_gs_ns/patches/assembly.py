@@ -10,7 +10,7 @@ _WIDE_PIXELS = 60.0
 
 def wideness(regions: Regions) -> np.ndarray:
     """(R,) from 0 for a thing to 1 for a surface that spans the views, such as a floor or a table top."""
-    return 1 / (1 + (_WIDE_PIXELS * regions.footprints / regions.radii) ** 3)
+    return 1 / (1 + (_WIDE_PIXELS / regions.spans) ** 3)
 
 
 def measure_assembly(regions: Regions, borders: Borders, up: np.ndarray) -> dict[str, np.ndarray]:

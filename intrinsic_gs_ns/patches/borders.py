@@ -64,6 +64,9 @@ class Borders:
             np.where(where, self.second, self.first), np.where(where, self.first, self.second), sums
         )
 
+    def smaller_first(self, sizes: np.ndarray) -> Borders:
+        return self.swapped(sizes[self.first] > sizes[self.second])
+
     def pooled(self, groups: np.ndarray) -> Borders:
         return Borders.joined([Borders(groups[self.first], groups[self.second], self.sums)])
 

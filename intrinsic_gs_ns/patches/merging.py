@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -11,9 +11,10 @@ from .borders import Borders
 from .movement import rigid_ties
 from .regions import Regions
 
-Stage = Literal["parts", "objects", "groups"]
+Stage = Literal["parts", "objects", "scraps", "groups"]
+"""Each but the last runs until no merge is likely. Scraps come late, since they would bridge objects."""
 Judge = Callable[[Regions, Borders, Stage], np.ndarray]
-"""The (E,) log-odds that each border, smaller region first, lies inside one part, object or group."""
+"""The (E,) log-odds that each border, smaller region first, should go at this stage."""
 
 _ODDS_A_STEP = 1.5
 """One step of granularity, in log-odds."""
@@ -26,6 +27,8 @@ class Merged:
     hierarchy: Hierarchy
     odds: np.ndarray
     """(merges,) the log-odds at which each was made."""
+    rivalries: np.ndarray
+    """(nodes,) the chances that each neighbour is the same object, summed by the share that it would add."""
 
 
 def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
@@ -35,19 +38,19 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
     merges: list[tuple[int, int]] = []
     made_at: list[float] = []
     heights = [FINEST + 1e-3] * leaf_count
-    stage: Stage = "parts"
-    while True:
-        borders = borders.swapped(regions.pixels[borders.first] > regions.pixels[borders.second])
+    rivalries = np.zeros(2 * leaf_count)
+    stages = list(get_args(Stage))
+    while len(borders) or len(stages) > 1:
+        stage = stages[0]
+        borders = borders.smaller_first(regions.pixels)
         odds = judge(regions, borders, stage)
-        if stage == "parts" and not (odds > 0).any():
-            # Only whole parts have paths steady enough to show that they belong to one body.
-            stage, borders = "objects", Borders.joined([borders, rigid_ties(regions)])
+        if stage in ("parts", "objects"):
+            rivalries[nodes] = _rivalries(regions, borders, odds)
+        if stage != "groups" and not (odds > 0).any():
+            if stages.pop(0) == "parts":
+                # Only whole parts have paths steady enough to show that they belong to one body.
+                borders = Borders.joined([borders, rigid_ties(regions)])
             continue
-        if stage == "objects" and not (odds > 0).any():
-            stage = "groups"
-            continue
-        if not len(borders):
-            break
         levels = _levels(odds, stage)
         hosts = np.arange(len(regions))
         for border in _round_of_merges(regions, borders, odds):
@@ -55,6 +58,7 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
             merges.append((nodes[guest], nodes[host]))
             made_at.append(odds[border])
             heights.append(max(levels[border], heights[nodes[guest]], heights[nodes[host]]))
+            rivalries[len(heights) - 1] = rivalries[nodes[host]]
             hosts[guest], nodes[host] = host, len(heights) - 1
         remaining, groups = np.unique(hosts, return_inverse=True)
         nodes, regions, borders = (
@@ -63,14 +67,23 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
             borders.pooled(groups),
         )
     tops = np.minimum(heights[leaf_count:], COARSEST).astype(np.float32)
-    return Merged(Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), tops), np.array(made_at))
+    hierarchy = Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), tops)
+    return Merged(hierarchy, np.array(made_at), rivalries[: len(heights)])
+
+
+def _rivalries(regions: Regions, borders: Borders, odds: np.ndarray) -> np.ndarray:
+    chances = 0.5 + 0.5 * np.tanh(odds / 2)
+    shares = regions.pixels[borders.first] / (regions.pixels[borders.first] + regions.pixels[borders.second])
+    return np.bincount(
+        np.r_[borders.first, borders.second], np.r_[chances * (1 - shares), chances * shares], len(regions)
+    )
 
 
 def _levels(odds: np.ndarray, stage: Stage) -> np.ndarray:
     """The granularity from which merges hold. Whatever the odds, the stages keep their order."""
     if stage == "groups":
         return np.logaddexp(0, -odds) / _ODDS_A_STEP + 1e-3
-    return -odds / _ODDS_A_STEP - 0.5 if stage == "parts" else -0.5 * np.tanh(odds)
+    return -odds / _ODDS_A_STEP - 0.5 if stage == "parts" else -0.5 * np.tanh(odds / 2)
 
 
 def _round_of_merges(regions: Regions, borders: Borders, odds: np.ndarray) -> list[int]:

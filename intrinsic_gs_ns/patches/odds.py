@@ -37,15 +37,20 @@ ASSEMBLY_WEIGHTS: dict[Stage, dict[str, float]] = {
     "groups": {"joint": 1.6, "afloat": 2.5, "things": 2.0},
 }
 """Set by hand, and added once the parts are whole."""
+SCRAP_PIXELS = 45.0
+_SCRAP_ODDS = 5.0
 
 
 def merge_odds(
     regions: Regions, borders: Borders, stage: Stage, up: np.ndarray, weights: Mapping[str, float] = WEIGHTS
 ) -> np.ndarray:
-    """(E,) log-odds that each border, smaller region first, lies inside one part, object or group."""
+    """(E,) log-odds that each border, smaller region first, should go at this stage."""
     odds = weights["prior"] + _weighted(measure_cues(regions, borders, up), weights)
     if stage == "parts":
         return odds
+    if stage == "scraps":
+        # Too little shows of a scrap to be an object, so it belongs to its likeliest neighbour.
+        return np.where(regions.substances[borders.first] < SCRAP_PIXELS, odds + _SCRAP_ODDS, -1.0)
     odds += _weighted(measure_assembly(regions, borders, up), ASSEMBLY_WEIGHTS[stage])
     return np.where(borders.sums[:, TIED] > 0, np.maximum(odds, 0.1), odds)
 

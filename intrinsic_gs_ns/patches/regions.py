@@ -98,6 +98,21 @@ class Regions:
         return dot(self.view_pixels, self.view_pixels) / self.pixels
 
     @cached_property
+    def spans(self) -> np.ndarray:
+        """Radii in pixels."""
+        return self.radii / self.footprints
+
+    @cached_property
+    def solidities(self) -> np.ndarray:
+        """About 3 for a ball, 1 for a pen, and far less for specks strewn over a surface."""
+        return self.apparent_sizes / self.spans**2
+
+    @cached_property
+    def substances(self) -> np.ndarray:
+        """Apparent sizes, discounted where a region is strewn thinly."""
+        return self.apparent_sizes * np.minimum(self.solidities, 1) ** 2
+
+    @cached_property
     def travels(self) -> np.ndarray:
         return self.travel_sums / self.pixels
 

@@ -7,12 +7,13 @@ import numpy as np
 from ..errors import InputError
 from ..journal import Journal
 from ..partition.grouping import Grouping
-from ..patches.borders import LINKS
 from ..patches.evidence import Evidence, gather_evidence
+from ..patches.hidden import label_hidden
+from ..patches.kinds import node_kinds
+from ..patches.margins import node_margins
 from ..patches.merging import Merged, merge_regions
 from ..patches.movement import MOVING
 from ..patches.odds import merge_odds
-from ..patches.roles import node_kinds, node_margins
 from ..scene import Scene
 from .default_settings import DefaultSettings
 
@@ -31,16 +32,18 @@ def group(scene: Scene, settings: DefaultSettings, *, seed: int, device: str, jo
 
 def conclude(evidence: Evidence, merged: Merged, row_count: int) -> Grouping:
     leaf_of_row = np.full(row_count, -1, np.int32)
-    leaf_of_row[evidence.rows] = evidence.nearest_patches
-    nodes = evidence.regions.map(merged.hierarchy.totals)
-    borders = evidence.borders
+    leaf_of_row[evidence.rows] = (
+        label_hidden(evidence, evidence.pose) if evidence.pose else evidence.nearest_patches
+    )
+    hierarchy, regions, borders = merged.hierarchy, evidence.regions, evidence.borders
+    odds = merge_odds(regions, borders.smaller_first(regions.pixels), "parts", evidence.up)
     return Grouping(
         leaf_of_row=leaf_of_row,
-        hierarchy=merged.hierarchy,
+        hierarchy=hierarchy,
         leaf_pairs=np.c_[borders.first, borders.second].astype(np.int32),
-        leaf_affinities=borders.sums[:, LINKS].astype(np.float32),
-        margins=node_margins(merged, nodes),
-        kinds=node_kinds(nodes),
-        moving=nodes.travels > MOVING,
+        leaf_affinities=(borders.touch * (0.5 + 0.5 * np.tanh(odds / 2 - 0.5))).astype(np.float32),
+        margins=node_margins(merged, regions.pixels),
+        kinds=node_kinds(hierarchy, regions, borders, evidence.up),
+        moving=hierarchy.totals(regions.travel_sums) > MOVING * hierarchy.totals(regions.pixels),
         up=evidence.up,
     )

@@ -8,7 +8,9 @@ from ..rendering import open_frame
 from ..scene import Camera, Gaussians, RasterRules
 from ..scene.framing import robust_bounds
 
-_POOL, _STAND_INS, _TARGETS = 100_000, 12_000, 2000
+_RULES = RasterRules(near=1e-4, antialiased=True)
+"""Antialiased, or a thumbnail's blur would make specks opaque."""
+_POOL, _TARGETS = 100_000, 3000
 _THUMBNAIL = 48
 _RESOLVED_AREA = 12.0
 """Square pixels at which a Gaussian is best seen: smaller ones blur together, larger ones waste the view."""
@@ -29,6 +31,11 @@ class Sketch:
     targets: np.ndarray
     """An even sample of the scene's positions."""
 
+    def depths(self, camera: Camera) -> np.ndarray:
+        """(H, W), infinite where nothing is in view."""
+        frame = open_frame(self.gaussians, camera, _RULES)
+        return np.where(frame.label_map(np.ones(len(self.areas), int)), frame.depth(), np.inf)
+
 
 def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
     random = np.random.default_rng(seed)
@@ -40,7 +47,7 @@ def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
     opacities = pool.opacities.astype(np.float64) + 1e-6
     areas = np.pi * np.sqrt((x * y) ** 2 + (y * z) ** 2 + (z * x) ** 2) * opacities + 1e-20
     # Large Gaussians block the most, so they are kept more often and then stand for fewer.
-    chances = np.minimum(np.sqrt(areas) / np.sqrt(areas).sum() * _STAND_INS, 1)
+    chances = np.minimum(np.sqrt(areas) / np.sqrt(areas).sum() * np.clip(len(rows) / 30, 12_000, 30_000), 1)
     kept = np.flatnonzero(random.random(len(pool)) < chances)
     stands_for = len(rows) / len(pool) / chances[kept]
     few = pool.take(kept)
@@ -56,9 +63,8 @@ def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
 
 def detail_seen(sketch: Sketch, camera: Camera) -> np.ndarray:
     """For each stand-in, how many of the Gaussians that it stands for this view would resolve."""
-    rules = RasterRules(near=1e-4, antialiased=True)
     pixels = (
-        open_frame(sketch.gaussians, camera.within(_THUMBNAIL), rules).weights()
+        open_frame(sketch.gaussians, camera.within(_THUMBNAIL), _RULES).weights()
         * (camera.width / _THUMBNAIL) ** 2
     )
     depths = sketch.gaussians.means @ camera.world_to_camera[2, :3] + camera.world_to_camera[2, 3]

@@ -9,7 +9,7 @@ from ..scene import Camera, Gaussians
 from ..scene.framing import solid_sample
 from ..scene.rotations import unit
 from .sketch import draw_sketch
-from .virtual import try_views
+from .virtual import sharpness
 
 _SAMPLE = 12000
 _NEIGHBOURS = 20
@@ -44,8 +44,7 @@ def estimate_up(gaussians: Gaussians, cameras: Sequence[Camera] = ()) -> np.ndar
 def _sharper_side(gaussians: Gaussians, up: np.ndarray) -> np.ndarray:
     """Turn `up` over if the scene is clearly sharper from below, as one photographed from above is not."""
     sketch = draw_sketch(gaussians, 0)
-    above, below = (np.sort(try_views(sketch, side, 18, 0)[1].sum(axis=1))[-6:].sum() for side in (up, -up))
-    return -up if below > 1.4 * above else up
+    return -up if sharpness(sketch, -up) > 1.4 * sharpness(sketch, up) else up
 
 
 def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:

@@ -1,20 +1,24 @@
 """Cameras for a scene that came without any.
 
-Candidates back away from random Gaussians until a good share of the scene is in view, or a wall is in the
-way. That one rule circles an object, stays inside a room and flies over open ground. A splat is sharp only
-from where it was photographed, so thumbnails then pick the candidates that see the most Gaussians clearly.
+A splat is sharp only from where it was photographed. So many cameras are tried on thumbnails, and those
+that see the most Gaussians clearly are kept.
 """
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ..scene import Camera, Gaussians
-from ..scene.rotations import unit
 from ..threads import map_threads
+from .sight_lines import find_storey, from_above, from_indoors
 from .sketch import Sketch, detail_seen, draw_sketch
+
+Proposer = Callable[[Sketch, np.ndarray, np.random.Generator], np.ndarray]
 
 _FOV, _WIDTH, _HEIGHT = 58.0, 400, 300
 _CANDIDATES_A_VIEW = 4
-_SIGHT_CONE = np.cos(np.radians(14))
+_TRIALS = 18
 
 
 def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: int = 0) -> tuple[Camera, ...]:
@@ -22,48 +26,36 @@ def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: i
     if not gaussians.usable.any():
         return ()
     sketch = draw_sketch(gaussians, seed)
-    lines, seen = try_views(sketch, up, max(count, 8) * _CANDIDATES_A_VIEW, seed)
+    lines, seen = _try(sketch, up, _suited_proposer(sketch, up), max(count, 6) * _CANDIDATES_A_VIEW, seed)
     return tuple(
         _camera(sketch.centre + sketch.radius * lines[best], up) for best in _most_varied(seen, count)
     )
 
 
-def try_views(sketch: Sketch, up: np.ndarray, count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Random views from above and the side: (count, 2, 3) sight lines, and the `detail_seen` of each."""
-    lines = np.array([_propose(sketch, up, np.random.default_rng([seed, number])) for number in range(count)])
+def sharpness(sketch: Sketch, up: np.ndarray) -> float:
+    """How much detail the better views from above show."""
+    return float(np.sort(_try(sketch, up, from_above, _TRIALS, 0)[1].sum(axis=1))[-_TRIALS // 3 :].sum())
+
+
+def _suited_proposer(sketch: Sketch, up: np.ndarray) -> Proposer:
+    if (storey := find_storey(sketch, up)) is None:
+        return from_above
+    # A hollow box has a floor and a ceiling too, but views of it are partly empty.
+    cameras = [_camera(from_above(sketch, up, np.random.default_rng(trial)), up) for trial in range(_TRIALS)]
+    filled = [np.isfinite(sketch.depths(camera.within(16))).mean() for camera in cameras]
+    return partial(from_indoors, storey=storey) if np.median(filled) > 0.95 else from_above
+
+
+def _try(
+    sketch: Sketch, up: np.ndarray, propose: Proposer, count: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(count, 2, 3) sight lines, and the `detail_seen` along each."""
+    lines = np.array([propose(sketch, up, np.random.default_rng([seed, number])) for number in range(count)])
     return lines, np.array(map_threads(lambda line: detail_seen(sketch, _camera(line, up)), lines))
 
 
 def _camera(sight_line: np.ndarray, up: np.ndarray) -> Camera:
     return Camera.looking_at(sight_line[0], sight_line[1], up, fov=_FOV, width=_WIDTH, height=_HEIGHT)
-
-
-def _propose(sketch: Sketch, up: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(2, 3): a position and the point that it looks at."""
-    target = sketch.targets[random.integers(len(sketch.targets))]
-    ranges = np.sort(np.linalg.norm(sketch.targets - target, axis=1))
-    wanted = 2.5 * ranges[int(len(ranges) * random.uniform(0.08, 0.5))] or 3.0
-    level = random.normal(size=(4, 3))
-    rises = random.uniform(0.1, 0.9, (4, 1))
-    directions = np.cos(rises) * unit(level - np.outer(level @ up, up)) + np.sin(rises) * up
-    distances = _free_distances(sketch, target, directions, min(ranges[4], 0.1 * wanted), wanted)
-    # The longest way is often through a gap in a wall.
-    second = np.argsort(distances)[-2]
-    return np.array([target + distances[second] * directions[second], target])
-
-
-def _free_distances(
-    sketch: Sketch, target: np.ndarray, directions: np.ndarray, start: float, wanted: float
-) -> np.ndarray:
-    """How far a camera can back away along each direction and still see the target."""
-    offsets = sketch.gaussians.means - target
-    ranges = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
-    in_cone = directions.astype(np.float32) @ offsets.T > _SIGHT_CONE * ranges
-    near = np.flatnonzero(in_cone.any(axis=0) & (ranges > max(start, 1e-6 * wanted)))
-    near = near[np.argsort(ranges[near])]
-    blocked = np.minimum(sketch.areas[near] / (2 * np.pi * (1 - _SIGHT_CONE) * ranges[near] ** 2), 0.3)
-    passed = (np.cumsum(in_cone[:, near] * blocked, axis=1) < 0.7).sum(axis=1)
-    return np.minimum(0.8 * np.append(ranges[near], np.inf)[passed], wanted)
 
 
 def _most_varied(seen: np.ndarray, count: int) -> list[int]:

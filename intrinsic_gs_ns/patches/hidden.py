@@ -1,0 +1,65 @@
+"""Labels for the Gaussians of a 4D scene that no view shows at the middle time.
+
+The nearest visible Gaussian is often the wrong guide there: the table under a rolling ball is closest to
+the ball, and a Gaussian that has faded out may lie anywhere.
+"""
+
+import numpy as np
+
+from ..graph import nearest_neighbours
+from .evidence import Evidence
+from .movement import MOVING, TIMES, Poser
+
+_CANDIDATES = 24
+_CHECK_STEPS = (2, -3)
+_MOST_CHECKED = 60_000
+_SAMPLE = 2000
+_SOLID = 0.05
+
+
+def label_hidden(evidence: Evidence, pose: Poser) -> np.ndarray:
+    """Each Gaussian's patch."""
+    patches = evidence.nearest_patches.copy()
+    _follow_fellow_travellers(evidence, pose, patches)
+    _follow_appearances(evidence, pose, patches)
+    return patches
+
+
+def _follow_fellow_travellers(evidence: Evidence, pose: Poser, patches: np.ndarray) -> None:
+    """Near anything that moves, choose the visible Gaussian that stays closest, then and at other times."""
+    means, seen, regions = evidence.gaussians.means, evidence.observation.rows, evidence.regions
+    moves = regions.travels > MOVING
+    if not moves.any():
+        return
+    unseen = np.setdiff1d(np.arange(len(means)), seen, assume_unique=True)
+    _, gaps = nearest_neighbours(means[seen[moves[patches[seen]]]], 1, means[unseen])
+    near = np.flatnonzero(
+        moves[patches[unseen]] | (gaps[:, 0] < (8 * regions.footprints[patches[unseen]]) ** 2)
+    )
+    rows = unseen[near[np.argsort(-evidence.gaussians.opacities[unseen[near]])[:_MOST_CHECKED]]]
+    if not len(rows):
+        return
+    candidates, costs = nearest_neighbours(means[seen], _CANDIDATES, means[rows])
+    guides = patches[seen[candidates]]
+    for step in _CHECK_STEPS:
+        shifts = (regions.path_sums[:, step] / regions.pixels[:, None]).astype(np.float32)
+        apart = np.nan_to_num(pose(TIMES[step], rows).means - means[rows])[:, None] - shifts[guides]
+        costs += np.einsum("rci,rci->rc", apart, apart)
+    patches[rows] = guides[np.arange(len(rows)), costs.argmin(axis=1)]
+
+
+def _follow_appearances(evidence: Evidence, pose: Poser, patches: np.ndarray) -> None:
+    """Where opacity changes, walk out from the middle time. What appears joins its nearest neighbour then."""
+    known = evidence.gaussians.opacities > _SOLID
+    faint = np.flatnonzero(~known)[:: len(known) // _SAMPLE + 1]
+    if not len(faint) or not any((pose(time, faint).opacities > 2 * _SOLID).any() for time in TIMES[::3]):
+        return
+    for time in sorted(TIMES, key=lambda time: abs(time - 0.5))[1:]:
+        posed = pose(time, np.arange(len(known)))
+        shows = posed.usable & (posed.opacities > _SOLID)
+        guides, new = np.flatnonzero(shows & known), np.flatnonzero(shows & ~known)
+        if len(guides) and len(new):
+            patches[new] = patches[
+                guides[nearest_neighbours(posed.means[guides], 1, posed.means[new])[0][:, 0]]
+            ]
+            known[new] = True
