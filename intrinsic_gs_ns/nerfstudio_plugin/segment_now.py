@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import nullcontext
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from nerfstudio.viewer.viewer import Viewer
 
@@ -13,6 +14,7 @@ from ..api.tensors import scene_from_splats
 from ..errors import InputError
 from ..scene import RasterRules, Scene
 from ..viewer.network import LOOPBACK, is_loopback
+from ..viewer.panel import Panel
 from .cameras import from_nerfstudio
 from .display import add_panel
 from .painted import PaintedModel
@@ -30,12 +32,18 @@ def add_segment_now(viewer: Viewer) -> None:
         _SegmentNow(viewer, order)
 
 
+class _Shown(NamedTuple):
+    step: int
+    model: PaintedModel
+    panel: Panel
+    gui_folder: Any
+
+
 class _SegmentNow:
     def __init__(self, viewer: Viewer, order: float) -> None:
         self._viewer, self._live = viewer, viewer.get_model()
-        self._painted: PaintedModel | None = None
-        self._step = -1
-        self._folder: Any = None
+        self._shown: _Shown | None = None
+        self._lock = threading.Lock()
         gui = viewer.viser_server.gui
         self._button = gui.add_button("Segment now", hint="Pauses training", order=order)
         self._status = gui.add_text("Result", "", disabled=True, visible=False, order=order + 0.1)
@@ -44,10 +52,16 @@ class _SegmentNow:
 
     def _model_to_draw(self) -> Any:
         """Training adds and removes Gaussians, so the objects hold only until its next step."""
-        current = self._painted is not None and self._live.step == self._step
-        if self._folder is not None:
-            self._folder.visible = current
-        return self._painted if current else self._live
+        with self._lock:
+            if self._shown and self._shown.step != self._live.step:
+                self._close_panel()
+            return self._shown.model if self._shown else self._live
+
+    def _close_panel(self) -> None:
+        if self._shown:
+            self._shown.gui_folder.remove()
+            self._shown.panel.close()
+            self._shown = None
 
     def _on_click(self, _: Any) -> None:
         if self._button.disabled:
@@ -71,11 +85,9 @@ class _SegmentNow:
         folder = viewer.log_filename.parent / FOLDER / f"step-{step if viewer.trainer else viewer.step:09d}"
         result = segment(scene, output_dir=folder, on_stage=self._show_stage)
         painted = PaintedModel(scene, self._live.device)
-        if self._folder is not None:
-            old, self._folder = self._folder, None
-            old.remove()
-        _, self._folder = add_panel(viewer, result, painted)
-        self._painted, self._step = painted, step
+        with self._lock:
+            self._close_panel()
+            self._shown = _Shown(step, painted, *add_panel(viewer, result, painted))
         self._status.value = str(result.folder)
         viewer._trigger_rerender()
 

@@ -50,9 +50,10 @@ class Panel:
         self.display.placement.aim(client, self.start_view)
 
     def close(self) -> None:
-        """Stop playing, and wait for the action in progress."""
+        """Stop playing and clear the markers, after the action in progress."""
         self._play.value = False
         with self._lock:
+            self._markers.hide()
             player = self._player
         if player:
             player.join()
