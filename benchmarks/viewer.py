@@ -20,6 +20,11 @@ from intrinsic_gs_ns.viewer.panel import Panel
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
+# Software WebGL takes many seconds to draw a large scene, and counting bytes needs no picture.
+_STOP_DRAWING = """() => {
+  window.drawSplats = WebGL2RenderingContext.prototype.drawElementsInstanced;
+  WebGL2RenderingContext.prototype.drawElementsInstanced = () => {};
+}"""
 # Reads the canvas after each frame's drawing, since a screenshot would itself take several frames.
 _CLICK_TO_PIXELS = """async (box) => {
   const canvas = document.querySelector("canvas[data-engine]");
@@ -30,12 +35,14 @@ _CLICK_TO_PIXELS = """async (box) => {
     copy.drawImage(canvas, 0, 0, 64, 64);
     return copy.getImageData(0, 0, 64, 64).data;
   };
-  const before = await read(), start = performance.now();
+  WebGL2RenderingContext.prototype.drawElementsInstanced = window.drawSplats;
+  const differ = (a, b) => a.filter((value, index) => Math.abs(value - b[index]) > 24).length > 20;
+  let before = await read();
+  while (new Set(before).size < 32) before = await read();
+  const start = performance.now();
   box.click();
   for (let frames = 1; frames < 600; frames++) {
-    const after = await read();
-    if (after.filter((value, index) => Math.abs(value - before[index]) > 24).length > 20)
-      return [performance.now() - start, frames];
+    if (differ(before, await read())) return [performance.now() - start, frames];
   }
   throw new Error("the picture never changed");
 }"""
@@ -85,32 +92,29 @@ def time_page(panel: Panel) -> None:
     from viewer_page import open_page
 
     with open_page(panel.server.get_port(), 800, 300, patience=1200) as page:
+        page.page.evaluate(_STOP_DRAWING)
         page.until(page.row_count)
-        page.settled_pixels()
+        page.page.wait_for_timeout(3000)  # the camera glides to its first view
         print(f"\n| Action | Bytes received |\n|---|---:|\n| opening | {page.received:,} |", flush=True)
         (client,) = panel.server.get_clients().values()
-        box, count, timings = page.row(largest_in_view(panel, client)).locator("input"), page.row_count(), []
-
-        def select() -> None:
-            page.point(0.5, 0.6)
-            page.until(lambda: "Gaussians" in page.status())
-
-        def slide() -> None:
-            page.type("Granularity", panel.session.result.granularity - 1)
-            page.until(lambda: page.row_count() != count)
-
-        def toggle() -> None:
-            timings.append(box.evaluate(_CLICK_TO_PIXELS))
-
-        for name, action in [("hide", toggle), ("show", toggle), ("click", select), ("slider step", slide)]:
+        label, start = largest_in_view(panel, client), panel.session.result.granularity
+        actions = {
+            "hide": lambda: page.toggle(label),
+            "show": lambda: page.toggle(label),
+            "click": lambda: page.point(0.5, 0.6),
+            "slider step": lambda: page.type("Granularity", start - 1),
+            "slider back": lambda: page.type("Granularity", start),
+        }
+        for name, action in actions.items():
             received = page.received
             action()
+            page.until(lambda received=received: page.received > received)
+            page.page.wait_for_timeout(3000)
             print(f"| {name} | {page.received - received:,} |", flush=True)
-        print()
-        for milliseconds, frames in timings:
-            print(
-                f"A toggle changed the pixels after {frames} frames, {milliseconds:.0f} ms in software WebGL."
-            )
+        milliseconds, frames = page.row(label).locator("input").evaluate(_CLICK_TO_PIXELS)
+        print(
+            f"\nA toggle changed the pixels after {frames} frames, {milliseconds:.0f} ms in software WebGL."
+        )
 
 
 def main(result: Path, /, repeats: int = 5, browser: bool = True) -> None:
