@@ -35,7 +35,7 @@ def measure_assembly(regions: Regions, borders: Borders, up: np.ndarray) -> dict
         # One above the other, with no ledge to rest on: a table and its leg, a jar and its lid.
         "joint": stacked * touches * no_ledge * (1 - wide[large]),
         # What touches no floor, wall or table top must be held by something: the twigs of a tree.
-        "afloat": np.exp(-10 * grounded[small] / outline) * (1 - surfaces[large]),
+        "afloat": np.exp(-10 * grounded[small] / outline) * touches * (1 - surfaces[large]),
         # Things that touch make a group before any of them joins what they stand on.
-        "things": 1 - 2 * np.maximum(surfaces[small], surfaces[large]),
+        "things": touches - 2 * np.maximum(surfaces[small], surfaces[large]),
     }

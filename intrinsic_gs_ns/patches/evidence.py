@@ -16,6 +16,8 @@ from .observation import Observation, observe
 from .regions import Regions, describe_patches
 from .views import on_working_grid, view_count
 
+_FEWEST_CAMERAS = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -52,19 +54,18 @@ def gather_evidence(
         gaussians = normalised(middle.diffuse().take(rows))
         given = tuple(_normalised(camera, centre, radius) for camera in scene.views("train") or scene.cameras)
         up = estimate_up(gaussians, given)
-        count = views or view_count(len(rows))
-        if given:
-            cameras = spread_cameras(given, count, first=7 * seed)
-            # A near plane in scene units would blank a small scene, whatever it hid in training.
-            near = min(
-                scene.rules.near / radius, 0.2 * np.median([np.linalg.norm(c.position) for c in given])
+        cameras = spread_cameras(given, count := views or view_count(len(rows)), first=7 * seed)
+        if len(cameras) < min(count, _FEWEST_CAMERAS):
+            cameras += virtual_cameras(gaussians, up, count - len(cameras), seed=seed)
+            journal.notes.append(
+                f"There are {'too few' if given else 'no'} cameras, so virtual ones were placed."
             )
-        else:
-            cameras, near = virtual_cameras(gaussians, up, count, seed=seed), 1e-3
-            journal.notes.append(f"There are no cameras, so {len(cameras)} virtual ones were placed.")
+        # A near plane in scene units would blank a small scene, whatever it hid in training.
+        usual_range = np.median([np.linalg.norm(camera.position) for camera in cameras])
+        near = min(scene.rules.near / radius, 0.2 * usual_range) if given else 1e-3
     with journal.stage("observe"):
         rules = replace(scene.rules, near=max(float(near), 1e-6))
-        observation = observe(gaussians, on_working_grid(cameras, gaussians, rules), rules)
+        observation = observe(gaussians, on_working_grid(cameras, gaussians, rules, up), rules)
     if not len(observation.rows):
         return None
     with journal.stage("patches"):

@@ -9,10 +9,12 @@ import numpy as np
 from ..graph import nearest_neighbours
 from .evidence import Evidence
 from .movement import MOVING, TIMES, Poser
+from .sums import dot
 
-_CANDIDATES = 24
+_CANDIDATES = 12
 _CHECK_STEPS = (2, -3)
 _MOST_CHECKED = 60_000
+_PIXELS_A_CONTRAST = 30
 _SAMPLE = 2000
 _SOLID = 0.05
 
@@ -31,20 +33,27 @@ def _follow_fellow_travellers(evidence: Evidence, pose: Poser, patches: np.ndarr
     moves = regions.travels > MOVING
     if not moves.any():
         return
-    unseen = np.setdiff1d(np.arange(len(means)), seen, assume_unique=True)
-    _, gaps = nearest_neighbours(means[seen[moves[patches[seen]]]], 1, means[unseen])
-    near = np.flatnonzero(
-        moves[patches[unseen]] | (gaps[:, 0] < (8 * regions.footprints[patches[unseen]]) ** 2)
-    )
-    rows = unseen[near[np.argsort(-evidence.gaussians.opacities[unseen[near]])[:_MOST_CHECKED]]]
+    leaders = seen[
+        np.unique(evidence.patches.labels, return_index=True)[1]
+    ]  # these stay, so no patch empties
+    others = np.setdiff1d(np.arange(len(means)), leaders, assume_unique=True)
+    _, gaps = nearest_neighbours(means[seen[moves[patches[seen]]]], 1, means[others])
+    near = others[moves[patches[others]] | (gaps[:, 0] < (8 * regions.footprints[patches[others]]) ** 2)]
+    rows = near[np.argsort(-evidence.gaussians.opacities[near])[:_MOST_CHECKED]]
     if not len(rows):
         return
-    candidates, costs = nearest_neighbours(means[seen], _CANDIDATES, means[rows])
-    guides = patches[seen[candidates]]
+    # A large body can hide a floor whose nearest visible part is far off, so each sort offers candidates.
+    sorts = [sort for sort in (seen[moves[patches[seen]]], seen[~moves[patches[seen]]]) if len(sort)]
+    found = [nearest_neighbours(means[sort], _CANDIDATES, means[rows]) for sort in sorts]
+    candidates = np.hstack([sort[nearest] for sort, (nearest, _) in zip(sorts, found, strict=True)])
+    guides, costs = patches[candidates], np.hstack([squared for _, squared in found])
+    # A shadow travels with its object, and only its colour tells them apart.
+    contrasts = evidence.gaussians.colours[rows, None] - evidence.gaussians.colours[candidates]
+    costs += dot(contrasts, contrasts) * (_PIXELS_A_CONTRAST * regions.footprints[patches[rows], None]) ** 2
     for step in _CHECK_STEPS:
         shifts = (regions.path_sums[:, step] / regions.pixels[:, None]).astype(np.float32)
         apart = np.nan_to_num(pose(TIMES[step], rows).means - means[rows])[:, None] - shifts[guides]
-        costs += np.einsum("rci,rci->rc", apart, apart)
+        costs += dot(apart, apart)
     patches[rows] = guides[np.arange(len(rows)), costs.argmin(axis=1)]
 
 

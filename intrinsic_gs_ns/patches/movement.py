@@ -54,7 +54,7 @@ def add_movement(
 
 
 def _shifts(middle: Gaussians, pose: Poser, rows: np.ndarray) -> np.ndarray:
-    """(rows, times, 3). A Gaussian that has faded out stays where it was last seen: its path means nothing."""
+    """(rows, times, 3). A Gaussian that has faded out stays where it was last seen."""
     shifts = np.zeros((len(rows), len(TIMES), 3))
     centre = len(TIMES) // 2
     for step in sorted(range(len(TIMES)), key=lambda step: abs(step - centre))[1:]:

@@ -34,7 +34,7 @@ WEIGHTS = {
 
 ASSEMBLY_WEIGHTS: dict[Stage, dict[str, float]] = {
     "objects": {"joint": 1.6},
-    "groups": {"joint": 1.6, "afloat": 2.5, "things": 2.0},
+    "groups": {"joint": 1.6, "afloat": 2.5, "things": 3.0},
 }
 """Set by hand, and added once the parts are whole."""
 SCRAP_PIXELS = 45.0

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..rendering.surface import survey
 from ..scene import Camera, Gaussians, RasterRules
+from ..scene.framing import robust_bounds, solid_sample
 from ..threads import map_threads
 
 _LONGEST_SIDE = 400
@@ -16,7 +17,7 @@ def view_count(gaussian_count: int) -> int:
 
 
 def on_working_grid(
-    cameras: tuple[Camera, ...], gaussians: Gaussians, rules: RasterRules
+    cameras: tuple[Camera, ...], gaussians: Gaussians, rules: RasterRules, up: np.ndarray
 ) -> tuple[Camera, ...]:
     """Cues count pixels, so every scene is seen at one resolution.
 
@@ -28,13 +29,22 @@ def on_working_grid(
         """The share of the view that is filled, and the share of its length that the scene's radius spans."""
         nearness = survey(gaussians, camera.within(64), rules).nearness
         focal = camera.fx / max(camera.width, camera.height)
-        return np.mean(nearness > 0), focal * nearness.sum() / max(1, np.count_nonzero(nearness))
+        return float(np.mean(nearness > 0)), focal * nearness.sum() / max(1, np.count_nonzero(nearness))
 
-    filled, span = np.median(map_threads(probe, cameras[:: max(1, len(cameras) // 12)]), axis=0)
-    lone = np.clip(_LONE_RADIUS / max(span, 1e-6), 64, _LONGEST_SIDE)
+    fills, spans = zip(*map_threads(probe, cameras[:: max(1, len(cameras) // 12)]), strict=True)
+    filled, span = np.quantile(fills, 0.7), np.median(spans)
+    lone = np.clip(_LONE_RADIUS / max(span * _radius_of_things(gaussians, up), 1e-6), 64, _LONGEST_SIDE)
     longest = np.interp(filled, [0.7, 0.9], [lone, _LONGEST_SIDE])
     factors = [longest / max(camera.width, camera.height) for camera in cameras]
     return tuple(
         camera.resized(max(1, round(camera.width * factor)), max(1, round(camera.height * factor)))
         for camera, factor in zip(cameras, factors, strict=True)
     )
+
+
+def _radius_of_things(gaussians: Gaussians, up: np.ndarray) -> float:
+    """Of what stands above the ground, however far the ground itself extends."""
+    sample = solid_sample(gaussians)
+    heights = sample.means @ up
+    raised = np.flatnonzero(heights > np.quantile(heights, 0.1) + 0.03)
+    return robust_bounds(sample.take(raised))[1] if len(raised) > 0.02 * len(sample) else 1.0

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from ..errors import InputError
 from ..journal import Journal
-from ..partition.grouping import Grouping
+from ..partition.grouping import KINDS, Grouping
+from ..partition.hierarchy import Hierarchy
 from ..patches.evidence import Evidence, gather_evidence
 from ..patches.hidden import label_hidden
 from ..patches.kinds import node_kinds
@@ -23,11 +23,26 @@ def group(scene: Scene, settings: DefaultSettings, *, seed: int, device: str, jo
         scene, views=settings.views, motion=settings.motion, seed=seed, device=device, journal=journal
     )
     if evidence is None:
-        raise InputError("nothing in the scene is opaque enough to see")
+        journal.notes.append("No view shows a surface, so all Gaussians are one group of floaters.")
+        return _one_floater(scene)
     with journal.stage("merge"):
         merged = merge_regions(evidence.regions, evidence.borders, partial(merge_odds, up=evidence.up))
     with journal.stage("label"):
         return conclude(evidence, merged, len(scene.gaussians))
+
+
+def _one_floater(scene: Scene) -> Grouping:
+    no_pairs, no_values = np.zeros((0, 2), np.int32), np.zeros(0, np.float32)
+    return Grouping(
+        leaf_of_row=np.where(scene.gaussians.usable, 0, -1).astype(np.int32),
+        hierarchy=Hierarchy(1, no_pairs, no_values),
+        leaf_pairs=no_pairs,
+        leaf_affinities=no_values,
+        margins=np.full(1, -1, np.float32),
+        kinds=np.full(1, KINDS.index("floater"), np.uint8),
+        moving=np.zeros(1, bool),
+        up=np.array([0.0, 0.0, 1.0]),
+    )
 
 
 def conclude(evidence: Evidence, merged: Merged, row_count: int) -> Grouping:

@@ -10,7 +10,7 @@ class DefaultSettings:
     """One configuration serves every scene, so there is little to set."""
 
     views: int | None = None
-    """How many views to look through. By default 32 to 128, by the size of the scene."""
+    """How many views to look through. By default 48 to 192, by the size of the scene."""
     motion: bool = True
     """Use a 4D scene's motion. Without it, the scene is segmented as it stands at its middle time."""
 

@@ -30,10 +30,12 @@ _CHECK_EVERY = 16
 
 
 @inline_kernel
-def _reset(state: np.ndarray) -> None:
+def _reset(state: np.ndarray, image: np.ndarray, left: int, top: int) -> None:
+    """Start a tile. No light reaches the part of it that overhangs the image."""
+    columns, lines = u64(image.shape[1] - left), u64(image.shape[0] - top)
     for pixel in range(u64(PIXELS)):
         state[_COLUMN + pixel], state[_LINE + pixel] = pixel % u64(TILE), pixel // u64(TILE)
-        state[_LIGHT + pixel] = 1
+        state[_LIGHT + pixel] = (pixel % u64(TILE) < columns) & (pixel // u64(TILE) < lines)
     for cell in range(_A, _STATE):
         state[cell] = 0
 
@@ -89,7 +91,7 @@ def blend_tiles(start: int, stop: int, tiles: Tiles, colours: np.ndarray, image:
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
-        _reset(state)
+        _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
                 break
@@ -113,7 +115,7 @@ def weigh_tiles(start: int, stop: int, tiles: Tiles, mask: np.ndarray, sums: np.
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
-        _reset(state)
+        _reset(state, mask, left, top)
         for line in range(min(TILE, mask.shape[0] - top)):
             for column in range(min(TILE, mask.shape[1] - left)):
                 state[_A + u64(line * TILE + column)] = mask[top + line, left + column]
@@ -144,7 +146,7 @@ def label_tiles(
     plane_of_label = np.full(label_count, -1, np.int32)
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
-        _reset(state)
+        _reset(state, image, left, top)
         planes = 0
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
@@ -192,7 +194,7 @@ def survey_tiles(
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
-        _reset(state)
+        _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.02):
                 break

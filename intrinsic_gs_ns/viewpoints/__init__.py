@@ -2,6 +2,6 @@
 
 from .spread import spread_cameras
 from .up import estimate_up
-from .virtual import virtual_cameras
+from .virtual import showcase_cameras, virtual_cameras
 
-__all__ = ["estimate_up", "spread_cameras", "virtual_cameras"]
+__all__ = ["estimate_up", "showcase_cameras", "spread_cameras", "virtual_cameras"]

@@ -1,6 +1,7 @@
 """A few enlarged Gaussians that block light as a whole scene does, for trying many cameras quickly."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -27,9 +28,13 @@ class Sketch:
     """What each stand-in covers."""
     true_areas: np.ndarray
     """What each covered before it was enlarged."""
-    typical_area: float
     targets: np.ndarray
     """An even sample of the scene's positions."""
+    target_areas: np.ndarray
+
+    @cached_property
+    def typical_area(self) -> float:
+        return float(np.median(self.target_areas))
 
     def depths(self, camera: Camera) -> np.ndarray:
         """(H, W), infinite where nothing is in view."""
@@ -56,9 +61,7 @@ def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
     log_scales = few.log_scales - np.log(radius) + grows * np.log(stands_for)[:, None] / 2
     even = random.choice(len(pool), _TARGETS, p=opacities / opacities.sum())
     few = replace(few, means=means[kept], log_scales=log_scales)
-    return Sketch(
-        centre, radius, few, areas[kept] * stands_for, areas[kept], float(np.median(areas[even])), means[even]
-    )
+    return Sketch(centre, radius, few, areas[kept] * stands_for, areas[kept], means[even], areas[even])
 
 
 def detail_seen(sketch: Sketch, camera: Camera) -> np.ndarray:

@@ -4,20 +4,16 @@ A splat is sharp only from where it was photographed. So many cameras are tried 
 that see the most Gaussians clearly are kept.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import numpy as np
 
 from ..scene import Camera, Gaussians
+from ..scene.rotations import unit
 from ..threads import map_threads
-from .sight_lines import find_storey, from_above, from_indoors
+from .sight_lines import Proposer, from_above, from_outside, suited_proposer
 from .sketch import Sketch, detail_seen, draw_sketch
 
-Proposer = Callable[[Sketch, np.ndarray, np.random.Generator], np.ndarray]
-
 _FOV, _WIDTH, _HEIGHT = 58.0, 400, 300
-_CANDIDATES_A_VIEW = 4
+_CANDIDATES_A_VIEW, _SPARE_CANDIDATES = 3, 100
 _TRIALS = 18
 
 
@@ -26,10 +22,20 @@ def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: i
     if not gaussians.usable.any():
         return ()
     sketch = draw_sketch(gaussians, seed)
-    lines, seen = _try(sketch, up, _suited_proposer(sketch, up), max(count, 6) * _CANDIDATES_A_VIEW, seed)
-    return tuple(
-        _camera(sketch.centre + sketch.radius * lines[best], up) for best in _most_varied(seen, count)
-    )
+    return _best_views(sketch, up, suited_proposer(sketch, up), count, seed)
+
+
+def showcase_cameras(gaussians: Gaussians, up: np.ndarray, count: int) -> tuple[Camera, ...]:
+    """Views for people, who want to see the whole of a lone object and not only its detail."""
+    if not gaussians.usable.any():
+        return ()
+    sketch = draw_sketch(gaussians, 0)
+    if (propose := suited_proposer(sketch, up)) is not from_outside:
+        return _best_views(sketch, up, propose, count, 0)
+    east = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
+    turns = 2 * np.pi * (np.arange(count) / count + 0.1)
+    offsets = [3 * (np.cos(turn) * east + np.sin(turn) * np.cross(up, east)) + 1.4 * up for turn in turns]
+    return tuple(_camera(sketch.centre + sketch.radius * np.array([way, 0 * way]), up) for way in offsets)
 
 
 def sharpness(sketch: Sketch, up: np.ndarray) -> float:
@@ -37,13 +43,13 @@ def sharpness(sketch: Sketch, up: np.ndarray) -> float:
     return float(np.sort(_try(sketch, up, from_above, _TRIALS, 0)[1].sum(axis=1))[-_TRIALS // 3 :].sum())
 
 
-def _suited_proposer(sketch: Sketch, up: np.ndarray) -> Proposer:
-    if (storey := find_storey(sketch, up)) is None:
-        return from_above
-    # A hollow box has a floor and a ceiling too, but views of it are partly empty.
-    cameras = [_camera(from_above(sketch, up, np.random.default_rng(trial)), up) for trial in range(_TRIALS)]
-    filled = [np.isfinite(sketch.depths(camera.within(16))).mean() for camera in cameras]
-    return partial(from_indoors, storey=storey) if np.median(filled) > 0.95 else from_above
+def _best_views(
+    sketch: Sketch, up: np.ndarray, propose: Proposer, count: int, seed: int
+) -> tuple[Camera, ...]:
+    lines, seen = _try(sketch, up, propose, _SPARE_CANDIDATES + _CANDIDATES_A_VIEW * count, seed)
+    return tuple(
+        _camera(line, up) for line in sketch.centre + sketch.radius * lines[_most_varied(seen, count)]
+    )
 
 
 def _try(
