@@ -81,7 +81,9 @@ def replay(evidence: Evidence, weights: Mapping[str, float]) -> tuple[Merged, Ex
 
     merged = merge_regions(evidence.regions, evidence.borders, judge)
     examples = Examples.joined(rounds)
-    return merged, replace(examples, stakes=examples.stakes / examples.stakes.sum())
+    # A false merge cannot be undone, while a missed one gets further chances.
+    stakes = examples.stakes * np.where(examples.same, 1, 1.2)
+    return merged, replace(examples, stakes=stakes / stakes.sum())
 
 
 def _answers(

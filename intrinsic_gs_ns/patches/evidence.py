@@ -9,11 +9,12 @@ from ..journal import Journal
 from ..scene import Camera, Gaussians, Scene
 from ..scene.framing import robust_bounds
 from ..viewpoints import estimate_up, spread_cameras, virtual_cameras
-from .borders import Borders, trace_borders
+from .borders import Borders
 from .cutting import Patches, cut_patches
 from .movement import Poser, add_movement
 from .observation import Observation, observe
 from .regions import Regions, describe_patches
+from .tracing import trace_borders
 from .views import on_working_grid, view_count
 
 _FEWEST_CAMERAS = 4

@@ -12,7 +12,7 @@ from toy_scenes import UP, floor, orbit, table_top
 
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.patches import borders as columns
-from intrinsic_gs_ns.patches.borders import Borders, trace_borders
+from intrinsic_gs_ns.patches.borders import Borders
 from intrinsic_gs_ns.patches.cues import measure_cues
 from intrinsic_gs_ns.patches.evidence import gather_evidence
 from intrinsic_gs_ns.patches.margins import node_margins
@@ -20,6 +20,7 @@ from intrinsic_gs_ns.patches.merging import merge_regions
 from intrinsic_gs_ns.patches.observation import observe
 from intrinsic_gs_ns.patches.odds import WEIGHTS, merge_odds
 from intrinsic_gs_ns.patches.sums import sum_by
+from intrinsic_gs_ns.patches.tracing import trace_borders
 from intrinsic_gs_ns.rendering.surface import survey
 from intrinsic_gs_ns.scene import GSPLAT_RULES
 
