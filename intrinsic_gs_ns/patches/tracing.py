@@ -78,13 +78,16 @@ def _scan(
                 if first > second:
                     first, second, carries, rests = second, first, rests, carries
                 slot = ((first * 40503 + second) * 2654435761 >> 9) & (len(slots) - 1)
-                while (row := slots[slot]) >= 0 and (pairs[row, 0] != first or pairs[row, 1] != second):
+                while slots[slot] >= 0 and (
+                    pairs[slots[slot], 0] != first or pairs[slots[slot], 1] != second
+                ):
                     slot = (slot + 1) & (len(slots) - 1)
-                if row < 0:
-                    row, slots[slot], pairs[used, 0], pairs[used, 1] = used, used, first, second
+                if slots[slot] < 0:
+                    slots[slot], pairs[used, 0], pairs[used, 1] = used, first, second
                     for column in range(COLUMNS):
-                        sums[row, column] = 0
+                        sums[used, column] = 0
                     used += 1
+                row = slots[slot]
                 sums[row, ADJACENT] += 1
                 sums[row, CONTACT] += contact
                 sums[row, ALIKE] += contact / (1 + contrast / _SQUARED_CONTRAST) ** 2
