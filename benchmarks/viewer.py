@@ -103,14 +103,22 @@ def time_page(panel: Panel) -> None:
             "show": lambda: page.toggle(label),
             "click": lambda: page.point(0.5, 0.6),
             "slider step": lambda: page.type("Granularity", start - 1),
-            "slider back": lambda: page.type("Granularity", start),
         }
+
+        def told() -> list[str]:
+            """These end every answer."""
+            return [
+                page.field(f"intrinsic:{name}").locator("input").input_value()
+                for name in ("segments", "state")
+            ]
+
         for name, action in actions.items():
-            received = page.received
+            received, before = page.received, told()
             action()
-            page.until(lambda received=received: page.received > received)
-            page.page.wait_for_timeout(3000)
+            page.until(lambda before=before: told() != before)
             print(f"| {name} | {page.received - received:,} |", flush=True)
+        page.type("Granularity", start)
+        page.until(lambda: told()[0] == before[0])
         milliseconds, frames = page.row(label).locator("input").evaluate(_CLICK_TO_PIXELS)
         print(
             f"\nA toggle changed the pixels after {frames} frames, {milliseconds:.0f} ms in software WebGL."
