@@ -10,7 +10,7 @@ Format = Literal["ply", "spz", "splat", "nerfstudio"]
 Coordinates = Literal["scene", "upright", "dataset"]
 Up = Literal["x", "y", "z", "minus-x", "minus-y", "minus-z"]
 Split = Literal["train", "test", "all"]
-Output = Literal["ids", "overlay", "depth", "colour"]
+Output = Literal["ids", "overlay", "numbered", "depth", "colour"]
 Rule = Literal["pooled", "per-frame", "alone"]
 
 

@@ -1,4 +1,4 @@
-"""The slow, readable twin of both back ends: gsplat's own torch projection, then every pixel of every splat."""
+"""The slow twin of both back ends: gsplat's own torch projection, then every pixel of every splat."""
 
 import numpy as np
 import torch

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from importlib import import_module
 from numbers import Integral
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from ..journal import Journal
 from ..presets.idle import refuse_idle_settings
 from ..presets.registry import Settings, resolve_preset
 from ..readers import check_cameras, read_scene
+from ..readers.files.paths import absolute
 from ..rendering import resolve_device
 from ..result import Result
 from ..result.objects import check_granularity
@@ -76,9 +76,9 @@ def segment(
         scene = _open(source, data, extras)
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
-            check_folder(Path(output_dir), scene, scene_fingerprint)
+            check_folder(absolute(output_dir), scene, scene_fingerprint)
         scene = check_cameras(scene)
-        _count_unusable(scene, journal)
+        _count_unusable(scene, device, journal)
     group = import_module(f"..presets.{name}", __package__).group
     with serial_blas():
         grouping = group(scene, settings, seed=int(seed), device=device, journal=journal)
@@ -102,12 +102,12 @@ def _open(source: Any, data: str | PathLike[str] | None, extras: dict[str, Any])
             raise InputError(
                 f"{', '.join(given)} can go only with a splats dict: a path or Scene brings its own"
             )
-        return read_scene(Path(source), data=None if data is None else Path(data)) if is_path else source
+        return source if isinstance(source, Scene) else read_scene(source, data=data)
     return attach(scene_from_splats(source), **extras)
 
 
-def _count_unusable(scene: Scene, journal: Journal) -> None:
-    usable = np.count_nonzero(scene.gaussians.usable)
+def _count_unusable(scene: Scene, device: str, journal: Journal) -> None:
+    usable = np.count_nonzero(scene.gaussians.usable & scene.at(device=device).usable)
     if not usable:
         name = scene.source.path if scene.source else "the scene"
         raise InputError(f"{name} holds no usable Gaussian: every row is missing or not finite")

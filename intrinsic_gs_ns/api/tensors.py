@@ -33,9 +33,9 @@ def scene_from_splats(splats: Any) -> Scene:
         raise InputError(f"the source must be a path, a Scene or a splats dict, not {type(splats).__name__}")
     arrays = _arrays(splats)
     if missing := [key for key, field in _FIELDS.items() if field not in arrays and key != "shN"]:
-        raise InputError(
-            f"the splats dict lacks {', '.join(missing)}; it needs {', '.join(list(_FIELDS)[:-1])}"
-        )
+        raise InputError(f"the splats dict lacks {', '.join(missing)}; it has {list(splats.keys())[:12]}")
+    if arrays["means"].ndim != 2:
+        raise InputError(f"means must have shape (N, 3), not {arrays['means'].shape}")
     arrays.setdefault("sh_rest", np.empty((len(arrays["means"]), 0, 3), np.float32))
     gaussians = Gaussians(**arrays)
     _refuse_activated(gaussians)
@@ -55,14 +55,17 @@ def attach(
     pose: Pose | None,
 ) -> Scene:
     """The scene with cameras in gsplat's form, and with a motion."""
-    scene = replace(scene, motion=_CalledMotion(pose, len(scene.gaussians))) if pose else scene
+    if pose is not None and not callable(pose):
+        raise InputError(f"pose must be a function of the time, not {type(pose).__name__}")
+    scene = replace(scene, motion=_CalledMotion(pose, len(scene.gaussians))) if pose is not None else scene
     if times is not None and (pose is None or viewmats is None):
         raise InputError("times belong to the cameras of a 4D scene, so they need viewmats and pose")
     if viewmats is None and Ks is None and width is None and height is None:
         return scene
     if viewmats is None or Ks is None or width is None or height is None:
         raise InputError("cameras need all of viewmats, Ks, width and height")
-    return replace(scene, cameras=_cameras(_numpy(viewmats), _numpy(Ks), int(width), int(height), times))
+    size = _side(width), _side(height)
+    return replace(scene, cameras=_cameras(_numpy(viewmats), _numpy(Ks), *size, times))
 
 
 @dataclass(frozen=True)
@@ -87,7 +90,7 @@ class _CalledMotion:
 
 def _entries(splats: Any) -> dict[str, Any]:
     named = {_NERFSTUDIO_KEYS.get(key, key): values for key, values in splats.items()}
-    return {field: named[key] for key, field in _FIELDS.items() if key in named}
+    return {field: named[key] for key, field in _FIELDS.items() if named.get(key) is not None}
 
 
 def _arrays(splats: Any, rows: np.ndarray | None = None) -> dict[str, Any]:
@@ -100,6 +103,8 @@ def _arrays(splats: Any, rows: np.ndarray | None = None) -> dict[str, Any]:
 
 def _numpy(values: Any, rows: np.ndarray | None = None) -> np.ndarray:
     """One copy on the host: float64 where it was, and otherwise float32."""
+    if isinstance(values, list | tuple) and any(hasattr(value, "detach") for value in values):
+        values = [_numpy(value) for value in values]  # such as one matrix for each camera
     if not hasattr(values, "detach"):
         array = np.asarray(values) if rows is None else np.asarray(values)[rows]
         return array.astype("f8" if array.dtype == np.float64 else "f4", order="C", copy=rows is None)
@@ -118,6 +123,14 @@ def _refuse_activated(gaussians: Gaussians, *, scales_alone: bool = False) -> No
     logits = gaussians.opacity_logits
     if not scales_alone and not ((logits < 0) | (logits > 1)).any() and np.ptp(logits) > 0:
         raise InputError("opacities all lie in [0, 1], so they look activated: pass their logits")
+
+
+def _side(pixels: Any) -> int:
+    """nerfstudio keeps a width and a height for each camera."""
+    sides = np.unique(_numpy(pixels))
+    if len(sides) != 1:
+        raise InputError(f"all cameras must have one width and one height, not {sides.tolist()}")
+    return int(sides[0])
 
 
 def _cameras(viewmats: np.ndarray, Ks: np.ndarray, width: int, height: int, times: Any) -> tuple[Camera, ...]:

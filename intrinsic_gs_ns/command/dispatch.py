@@ -2,10 +2,12 @@
 
 import argparse
 import io
+import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import field, make_dataclass
+from difflib import get_close_matches
 from functools import partial
 from inspect import getdoc
 from typing import Annotated, Any
@@ -34,7 +36,7 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a stopped run cleans up
+    _stop_cleanly()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
@@ -52,6 +54,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def parse(arguments: list[str]) -> Callable[[], None]:
     """The job that a command line asks for."""
+    if arguments == ["--version"]:
+        return _show_version
+    _refuse_slips(arguments)
     command: Any = Segment
     program = PROGRAM
     if arguments[0] in _SUBCOMMANDS:
@@ -70,6 +75,30 @@ def parse(arguments: list[str]) -> Callable[[], None]:
     options = make_dataclass(command.__name__, [settings], bases=(command,), frozen=True)
     parsed: Any = tyro.cli(options, prog=program, description=getdoc(command), args=arguments, config=_STYLE)
     return partial(parsed.run, settings_type(**vars(parsed.settings)))
+
+
+def _stop_cleanly() -> None:
+    """Treat `kill` and a closed terminal as Ctrl-C, so that no partial files stay. `nohup` still holds."""
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+
+
+def _show_version() -> None:
+    from importlib.metadata import version
+
+    sys.stdout.write(f"{PROGRAM} {version('intrinsic-gs-ns')}\n")
+
+
+def _refuse_slips(arguments: list[str]) -> None:
+    """The parser would take a misspelt subcommand for a path, and keep only the last of a repeated option."""
+    first = arguments[0]
+    is_like_a_subcommand = first.isalpha() and get_close_matches(first, [*_SUBCOMMANDS, "segment", "help"])
+    if is_like_a_subcommand and first not in _SUBCOMMANDS and not os.path.lexists(first):
+        raise InputError(f"{first} is neither a scene's path nor one of {', '.join(_SUBCOMMANDS)}")
+    options = [word.partition("=")[0] for word in arguments if word.startswith("--")]
+    if repeated := [option for option in options if options.count(option) > 1]:
+        raise InputError(f"{repeated[0]} is given twice: give it once, with all of its values")
 
 
 def _preset_name(arguments: list[str]) -> str:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..options import Coordinates, Format, Up
-from .shared import Flag, Opening, ResultFolder, Selection, unused
+from .shared import Flag, Opening, ResultFolder, Selection
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Export:
         show_written(written)
 
     def _default_output(self) -> Path:
-        from ..export.names import safe_name
+        from ..export.names import safe_name, unused
 
         chosen = self.selection
         words = [chosen.only or "", *chosen.objects]

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ..options import Device, Output, Split
-from .shared import Opening, ResultFolder, Selection, unused
+from .shared import Opening, ResultFolder, Selection
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class Render:
     output_dir: Path | None = None
     """The default is a new name in RESULT/renders. Nothing is overwritten."""
     outputs: tuple[Output, ...] = ("ids", "overlay", "depth")
-    """Each gets a subfolder. ID maps are 16-bit PNGs, and depth is float32 .npy."""
+    """Each gets a subfolder. ID maps are 16-bit PNGs, `numbered` shows ids to people, and depth is .npy."""
     split: Split | None = None
     """The default is the test views, or all where there are none."""
     time: float | None = None
@@ -30,6 +30,7 @@ class Render:
 
     def run(self) -> None:
         from ..export import render_views
+        from ..export.names import unused
         from .terminal import progress, show_written
 
         result = self.opening.open(self.result)

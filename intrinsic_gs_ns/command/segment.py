@@ -11,7 +11,7 @@ import tyro
 from ..errors import InputError
 from ..options import Device
 from ..presets.registry import Settings
-from .shared import Flag, check_address, numbered, serve
+from .shared import Flag, check_address, serve
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,16 +95,20 @@ class Demo(_Options):
 
 def _default_folder(path: Path) -> Path:
     """NAME-objects, with a number if that holds the result of another scene."""
+    from ..export.names import numbered
+    from ..readers.files.paths import absolute
     from ..result.layout import SUMMARY, read_summary
 
     def is_free(folder: Path) -> bool:
         if not (folder / SUMMARY).exists():
             return True
-        # A folder stands for the one scene in it.
-        recorded = read_summary(folder)["source"].get("path")
-        return recorded is not None and Path(recorded).resolve().is_relative_to(path)
+        source = read_summary(folder)["source"]
+        # The result may have moved with its scene, and a folder stands for the one scene in it.
+        places = [folder / source[key] for key in ("path", "relative_path") if key in source]
+        place = next(filter(Path.exists, places), None)
+        return place is not None and place.resolve().is_relative_to(path)
 
-    path = path.resolve()
+    path = absolute(path).resolve()
     # A nerfstudio run lies in NAME/METHOD/TIME.
     name = path.parts[-4] if path.name == "config.yml" and len(path.parts) > 4 else path.name
     stem = re.sub(r"\W+", "-", name.partition(".")[0]).strip("-") or "scene"

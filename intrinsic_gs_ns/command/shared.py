@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import os
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -68,14 +65,3 @@ def check_address(host: str | None, port: int | None) -> None:
         raise InputError(f"--port must be from 1 to 65535, not {port}")
     if host is not None and not host.strip():
         raise InputError("--host is empty")
-
-
-def numbered(path: Path) -> Iterator[Path]:
-    """The path, and then the same with -2, -3 and so on."""
-    yield path
-    for number in itertools.count(2):
-        yield path.with_name(f"{path.stem}-{number}{path.suffix}")
-
-
-def unused(path: Path) -> Path:
-    return next(option for option in numbered(path) if not os.path.lexists(option))

@@ -33,14 +33,15 @@ def show_summary(result: Result, folder: Path, seconds: float, *, with_hints: bo
     if result.edits:
         say(f"The {len(result.edits)} earlier edits in this folder were kept, and apply to the new result.")
     for name, contents in {
-        layout.OVERVIEW: "a few views, to judge the run by",
+        layout.OVERVIEW: "a few views, with each segment's id on it",
         layout.OBJECTS: "one PLY for each segment",
         layout.LABELS: "one label for each input row",
         layout.SUMMARY: "sizes, bounds, kinds and margins",
     }.items():
         say(f"Wrote {folder / name}: {contents}")
     if with_hints:
-        say(f"Next: {command_line('view', folder)}")
+        say(f"To see and edit: {command_line('view', folder)}")
+        say(f"To lift out or, with --invert, remove: {command_line('export', folder, '--objects', 'ID')}")
 
 
 def _row(entry: SceneObject) -> list[object]:

@@ -78,7 +78,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, _: event.Event) -> None:
         if not self._told:
             self._told = True
-            self._console.print("Compiling kernels for this machine. Only the first run waits for this.")
+            self._console.print("Compiling kernels for this machine. They are kept for later runs.")
 
     def on_end(self, _: event.Event) -> None:
         pass

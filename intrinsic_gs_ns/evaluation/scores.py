@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 
 from ..errors import InputError
 from ..options import Rule, check_choice
+from ..readers.files.paths import absolute
 from ..rendering.frame import Frame
 from ..rendering.sequence import open_frames
 from ..scene import Scene
@@ -63,7 +63,7 @@ def evaluate_labels(
         raise InputError(f"labels must be {count} integers, not {labels.dtype} of shape {labels.shape}")
     if labels.max(initial=0) > _UNUSED_LABELS + count:
         raise InputError(f"labels must count up from 1, and one is {labels.max()}")
-    masks = masks if isinstance(masks, Masks) else read_masks(Path(masks), scene)
+    masks = masks if isinstance(masks, Masks) else read_masks(absolute(masks), scene)
     tally = Tally(labels if rows is None else labels[rows], masks)
     for index, frame in enumerate(open_frames(scene, masks.cameras, rows=rows, device=device)):
         tally.add(index, frame, masks.views[index].read())

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..options import Coordinates, Format, Only, Up, check_choice
+from ..readers.files.paths import absolute
 from ..result import Result
 from ..result.objects import rows_by_label
 from ..result.ply import write_ply
@@ -23,6 +24,7 @@ from .transform import with_sh_degree
 
 MAX_FRAMES = 100_000
 _FILE_FORMATS = ("ply", "spz", "splat")
+_OTHER_FORMATS = ("sog", "ksplat", "glb", "gltf", "obj", "usdz", "pt", "ckpt", "npz", "zip")
 
 
 def export_objects(
@@ -58,7 +60,7 @@ def export_objects(
         sh_degree: Cut or pad the spherical harmonics to this degree.
         format: For a folder: "ply", "spz", "splat", or "nerfstudio" for a new run.
     """
-    path = Path(path).absolute()
+    path = absolute(path)
     is_file = path.suffix.lower()[1:] in _FILE_FORMATS
     format = _choose_format(path, is_file, format)
     rows = select_rows(result, objects, only=only, invert=invert)
@@ -136,8 +138,8 @@ class _Writer:
 
 def _choose_format(path: Path, is_file: bool, format: Format | None) -> Format:
     suffix = path.suffix.lower()[1:]
-    if suffix in ("sog", "ksplat", "glb", "gltf", "obj", "usdz", "pt", "ckpt", "npz", "zip"):
-        raise InputError(f"cannot write {path}: the formats are {', '.join(_FILE_FORMATS)}")
+    if suffix in _OTHER_FORMATS or path.name.lower().endswith(".compressed.ply"):
+        raise InputError(f"cannot write {path}: the formats are plain .ply, .spz and .splat")
     if is_file and format not in (None, suffix):
         raise InputError(f"{path} does not go with the format {format}")
     chosen = suffix if is_file else format or "ply"

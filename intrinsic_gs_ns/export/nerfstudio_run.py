@@ -15,11 +15,11 @@ from ..readers.datasets.finding import find_dataset
 from ..readers.files.checkpoint import read_tensors
 from ..readers.files.config import read_config
 from ..readers.files.faults import reading
+from ..readers.runs.splatfacto import MODELS, run_folder
 from ..result.staging import files_in, refuse_overwriting, staged
 from ..scene import Scene
 from .names import safe_name
 
-_MODELS = "nerfstudio_models"
 _TRANSFORMS = "dataparser_transforms.json"
 _PER_GAUSSIAN = re.compile(
     r".*_model\.(module\.)?(gauss_params\.\w+|means|quats|scales|opacities|features_(dc|rest))"
@@ -33,7 +33,7 @@ def write_run(scene: Scene, rows: np.ndarray, folder: Path) -> list[Path]:
     if source is None or source.format != "splatfacto":
         raise InputError("the scene is not a nerfstudio run, so it cannot be written as one")
     checkpoint = source.files[0]
-    old = checkpoint.parents[1] if checkpoint.parent.name == _MODELS else checkpoint.parent
+    old = run_folder(checkpoint)
     config_file = source.path if source.path.suffix.lower() in (".yml", ".yaml") else old / "config.yml"
     config = read_config(config_file)
     with reading(config_file):
@@ -48,14 +48,14 @@ def write_run(scene: Scene, rows: np.ndarray, folder: Path) -> list[Path]:
         text = _relocated(config_file.read_bytes(), folder, run, data)
     refuse_overwriting(folder, [run.as_posix()])
     with staged(folder) as new:
-        (new / run / _MODELS).mkdir(parents=True)
+        (new / run / MODELS).mkdir(parents=True)
         (new / run / "config.yml").write_text(text, encoding="ascii")
         if (old / _TRANSFORMS).is_file():
             shutil.copyfile(old / _TRANSFORMS, new / run / _TRANSFORMS)
         # nerfstudio raises the SH degree with the step, so the step must stay.
         numbered = re.fullmatch(r"step-(\d+)", checkpoint.stem)
         step = int(numbered[1]) if numbered else int(config.get("max_num_iterations", 0))
-        (new / run / _MODELS / f"step-{step:09d}.ckpt").write_bytes(_checkpoint(checkpoint, rows, step))
+        (new / run / MODELS / f"step-{step:09d}.ckpt").write_bytes(_checkpoint(checkpoint, rows, step))
         written = files_in(new)
     return [folder / name for name in written]
 
@@ -82,7 +82,7 @@ def _relocated(config: bytes, folder: Path, run: Path, data: Path | None) -> str
         "output_dir": _path_node(folder),
         "experiment_name": yaml.ScalarNode(_STRING, run.parts[0]),
         "timestamp": yaml.ScalarNode(_STRING, run.name),
-        "relative_model_dir": _path_node(Path(_MODELS)),
+        "relative_model_dir": _path_node(Path(MODELS)),
     }
     _update(
         root,

@@ -12,14 +12,15 @@ import numpy as np
 from ..errors import InputError
 from ..limits import MAX_IMAGE_PIXELS
 from ..options import Only, Output, Split, check_choice
+from ..readers.files.paths import absolute
 from ..rendering import Frame, resolve_device
 from ..rendering.sequence import open_frames
 from ..result import Result
-from ..result.images import overlay, to_bytes, write_png
+from ..result.images import numbered_overlay, overlay, to_bytes, write_png
 from ..result.staging import files_in, refuse_overwriting, staged
 from ..scene import Camera
 from ..threads import map_threads
-from ..viewpoints import virtual_cameras
+from ..viewpoints import showcase_cameras
 from .posing import check_time
 from .selection import select_rows
 
@@ -48,13 +49,13 @@ def render_views(
         result: What `segment` or `load_result` returned, at the granularity to draw.
         folder: Where the subfolders go.
         objects: Draw only these ids or names. `only` and `invert` are as in `export_objects`.
-        outputs: Any of "ids" (16-bit PNG), "overlay", "depth" (float32 .npy) and "colour".
+        outputs: Any of "ids" (16-bit PNG), "overlay", "numbered", "depth" (float32 .npy) and "colour".
         split: "train", "test" or "all". The default is the test views, or all where there are none.
         time: One moment of a 4D scene for all views. The default is each camera's own.
         size: The images' longest side. The default is each camera's own.
         device: "auto", "cpu" or "cuda".
     """
-    folder, scene = Path(folder).absolute(), result.scene
+    folder, scene = absolute(folder), result.scene
     if not outputs:
         raise InputError("name at least one output")
     for output in outputs:
@@ -64,7 +65,9 @@ def render_views(
     rows, labels = chosen if len(chosen) < len(result.labels) else None, result.labels[chosen]
     if "ids" in outputs and labels.max() > _MAX_PNG_ID:
         raise InputError(f"a PNG holds ids up to {_MAX_PNG_ID:,}: choose a coarser granularity")
-    cameras = _named([_adjusted(camera, time, size) for camera in _cameras(result, rows, split)])
+    # A removal is seen from where the whole scene is, so that the two can be compared.
+    framed = None if invert else rows
+    cameras = _named([_adjusted(camera, time, size) for camera in _cameras(result, framed, split)])
     names = sorted(cameras, key=lambda name: cameras[name].time or 0)
     refuse_overwriting(folder, [_file(output, name) for output in outputs for name in names])
     frames = open_frames(scene, [cameras[name] for name in names], rows=rows, device=resolve_device(device))
@@ -82,7 +85,7 @@ def _cameras(result: Result, rows: np.ndarray | None, split: Split | None) -> Se
         return (
             scene.views("test")
             or scene.cameras
-            or virtual_cameras(scene.at(rows=rows), result.grouping.up, _VIRTUAL_VIEWS)
+            or showcase_cameras(scene.at(rows=rows), result.grouping.up, _VIRTUAL_VIEWS)
         )
     check_choice("split", split, Split)
     if not scene.views(split):
@@ -128,6 +131,7 @@ def _draw(
     makers: dict[str, Callable[[], np.ndarray]] = {
         "ids": lambda: ids().astype(np.uint16),
         "overlay": lambda: overlay(colour(), ids()),
+        "numbered": lambda: numbered_overlay(colour(), ids()),
         "depth": frame.depth,
         "colour": lambda: to_bytes(colour()),
     }

@@ -18,8 +18,6 @@ from .paper_graph import affinity_graph
 from .paper_merge import follow_communities, merge_groups
 from .paper_settings import PaperSettings
 
-__all__ = ["PaperSettings", "group", "partition"]
-
 _NOTICEABLE_MOTION = 0.005
 """A share of the scene's radius. The paper's static threshold would call the field's noise motion."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import InputError
 from ..readers import DEMO, check_cameras, read_scene
 from ..readers.files.faults import reading
+from ..readers.files.paths import absolute
 from ..scene import Scene
 from . import layout
 from .arrays import read_grouping, read_snapshot
@@ -31,7 +32,7 @@ def load_result(
     The scene is read from where it was, or from near the folder if it has moved. `source` and `data` name
     the scene and its dataset if they are elsewhere. A scene that has changed is refused.
     """
-    folder = Path(folder).absolute()
+    folder = absolute(folder)
     summary = layout.read_summary(folder)
     grouping = read_grouping(folder / layout.GROUPING)
     rows = len(grouping.leaf_of_row)
@@ -51,7 +52,7 @@ def load_result(
 
 def load_labels(folder: str | PathLike[str], *, granularity: float | None = None) -> np.ndarray:
     """(N,) int32 labels with the edits applied, at any granularity. This does not need the scene."""
-    folder = Path(folder)
+    folder = absolute(folder)
     _, saved = _read_run(layout.read_summary(folder), folder)
     granularity = saved if granularity is None else granularity
     check_granularity(granularity)

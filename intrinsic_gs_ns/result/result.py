@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
+from ..readers.files.paths import absolute
 from .edits import Edit
 from .saving import write_edits, write_folder
 from .segmentation import Segmentation
@@ -35,7 +36,7 @@ class Result(Segmentation):
 
         An earlier result in the folder is replaced, but its edits are kept. No other file is touched.
         """
-        folder = Path(folder).absolute()
+        folder = absolute(folder)
         return replace(self.with_edits(write_folder(self, folder)), folder=folder)
 
     def save_edits(self) -> None:

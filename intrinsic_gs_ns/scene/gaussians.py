@@ -45,7 +45,9 @@ class Gaussians:
                 raise InputError(f"{name} must have shape {(count, *shape)}, not {array.shape}")
             keeps_doubles = name == "means" and array.dtype == np.float64
             # One layout for every kernel, so that each compiles once.
-            object.__setattr__(self, name, np.require(array, "f8" if keeps_doubles else "f4", ["C", "A", "W", "E"]))
+            object.__setattr__(
+                self, name, np.require(array, "f8" if keeps_doubles else "f4", ["C", "A", "W", "E"])
+            )
         if self.sh_rest.shape not in [(count, k, 3) for k in _SH_REST_COUNTS]:
             raise InputError(
                 f"higher SH must have shape ({count}, K, 3) with K in {_SH_REST_COUNTS}, "

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
-import os
 import tempfile
 from pathlib import Path
 
@@ -13,7 +11,7 @@ import viser
 from ..editing import Session
 from ..errors import InputError
 from ..export import export_objects
-from ..export.names import safe_name
+from ..export.names import safe_name, unused
 from ..result.edits import Merge, Rows
 from .compat import send_download
 
@@ -28,9 +26,7 @@ FOLDER = "exports"
 
 def save(session: Session, scope: str, time: float | None) -> str:
     """Write a new file in the result's `exports` folder, and say where."""
-    folder, stem = (session.result.folder or Path.cwd()) / FOLDER, _stem(session, scope)
-    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.ply" for number in itertools.count(1))
-    path = next(path for path in paths if not os.path.lexists(path))
+    path = unused((session.result.folder or Path.cwd()) / FOLDER / f"{_stem(session, scope)}.ply")
     _write(session, scope, time, path)
     return f"Saved {path}"
 

@@ -13,7 +13,7 @@ from ..scene import Camera, Gaussians
 from ..scene.framing import robust_bounds
 from ..scene.rotations import quats_to_matrices, unit
 from ..scene.scene import MIDDLE_TIME
-from ..viewpoints import virtual_cameras
+from ..viewpoints import showcase_cameras
 
 _RADIUS = 20.0
 """viser keeps covariances as float16, which suits Gaussians of a scene this large."""
@@ -81,7 +81,7 @@ def overview(session: Session) -> Viewpoint:
         lateness = abs((MIDDLE_TIME if camera.time is None else camera.time) - MIDDLE_TIME)
         return round(off_centre + lateness, 1), abs(camera.world_to_camera[2, :3] @ up + 0.5)
 
-    camera = min(result.scene.cameras or virtual_cameras(gaussians, up, 1), key=awkwardness)
+    camera = min(result.scene.cameras or showcase_cameras(gaussians, up, 1), key=awkwardness)
     forward = camera.world_to_camera[2, :3]
     row = pick(gaussians, session.present, result.labels, camera.position, forward)
     depth = forward @ ((centre if row is None else gaussians.means[row]) - camera.position)

@@ -62,6 +62,28 @@ def test_cameras_and_a_pose_function(splats, tmp_path):
     assert load_result(tmp_path).objects == result.objects
 
 
+def test_cameras_as_a_trainer_keeps_them(splats):
+    viewmat = torch.tensor(camera().world_to_camera, requires_grad=True)
+    sizes = {"width": torch.full((2, 1), 64), "height": torch.full((2, 1), 48)}
+    result = segment(splats | {"shN": None}, viewmats=[viewmat] * 2, Ks=CAMERA["Ks"], **sizes, preset="paper")
+    assert [(view.width, view.height) for view in result.scene.cameras] == [(64, 48)] * 2
+    assert np.array_equal(result.scene.cameras[1].world_to_camera, camera().world_to_camera)
+
+
+def test_objects_are_chosen_by_entries_and_by_tensors():
+    result = memory_result()
+    for objects in ([result.objects[1]], torch.tensor([2]), np.array([2]), ["object 2"]):
+        assert np.array_equal(to_splats(result, objects)["means"], gaussians().means[LABELS == 2])
+    for objects in (result.objects[1], 2, iter([2])):
+        with pytest.raises(InputError, match="must be a list"):
+            to_splats(result, objects)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 20])
+def test_the_default_method_takes_a_handful_of_gaussians(splats, count):
+    assert segment({key: tensor[:count].half() for key, tensor in splats.items()}).labels.min() >= 1
+
+
 def test_unusable_rows_keep_label_0_and_are_counted(splats):
     splats["means"][5] = splats["opacities"][9] = torch.nan
     result = segment(splats, preset="paper")
@@ -86,6 +108,9 @@ def test_an_unusable_folder_is_refused_before_the_work(splats, tmp_path):
         (lambda s: s | {"quats": s["quats"][:, :3]}, r"shape \(220, 4\)"),
         (lambda s: s | {"means": s["means"] * torch.nan}, "no usable"),
         (lambda s: {"means": s["means"]}, "lacks quats"),
+        (lambda s: s | {"means": None}, "lacks means"),
+        (lambda s: {"step": 9, "splats": s}, r"it has \['step', 'splats'\]"),
+        (lambda s: {key: tensor[None] for key, tensor in s.items()}, r"shape \(N, 3\)"),
         (lambda s: s["means"], "not Tensor"),
     ],
 )
@@ -110,6 +135,9 @@ def test_bad_tensors(splats, change, message):
         (CAMERA | {"viewmats": camera().world_to_camera}, r"\(C, 4, 4\)"),
         (CAMERA | {"viewmats": camera().world_to_camera.T[None]}, "last column"),
         (CAMERA | {"Ks": np.zeros((3, 3))}, "positive"),
+        (CAMERA | {"width": [64, 32]}, "one width"),
+        ({"pose": {}}, "must be a function"),
+        ({"pose": lambda _: {"means": torch.full((220, 3), torch.nan)}}, "no usable"),
         ({"pose": lambda _: {"xyz": 0}}, "must return a dict"),
         ({"pose": lambda _: {"means": torch.zeros(3, 3)}}, "all 220 rows"),
         ({"pose": lambda _: {"scales": torch.full((220, 3), 0.05)}}, "pass their logarithms"),

@@ -1,8 +1,10 @@
 import json
 import os
 import shlex
+import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -48,6 +50,52 @@ def test_a_folder_that_stands_for_its_scene_keeps_one_result(run, tmp_path):
     write_columns(tmp_path / "scan/a.ply", columns(gaussians()))
     assert [run("scan --preset paper")[0] for _ in range(2)] == [0, 0]
     assert [path.name for path in tmp_path.glob("scan-*")] == ["scan-objects"]
+
+
+def test_a_result_that_moved_with_its_scene_is_run_again_in_place(run, tmp_path, monkeypatch):
+    (tmp_path / "a").mkdir()
+    file_result(tmp_path / "a/盆栽 é.ply").save("a/盆栽-é-objects")
+    monkeypatch.chdir((tmp_path / "a").rename(tmp_path / "b"))
+    assert run("'盆栽 é.ply' --preset paper")[0] == 0
+    assert [path.name for path in tmp_path.glob("b/*-objects*")] == ["盆栽-é-objects"]
+
+
+def test_a_result_in_its_scenes_folder_is_no_second_scene(run):
+    assert [run(". --preset paper --output-dir .")[0] for _ in range(2)] == [0, 0]
+
+
+def test_a_tilde_that_no_shell_expanded_means_home(run, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    (tmp_path / "in.ply").rename("~old.ply")
+    for line in [
+        "~old.ply --preset paper --output-dir=~/result",
+        "export ~/result",
+        "export ~/result",
+        "export ~/result --output=~/all.ply",
+        "render ~/result --size 8 --output-dir=~/images",
+    ]:
+        assert run(line)[0] == 0
+    assert {path.name for path in (tmp_path / "home").iterdir()} == {"result", "all.ply", "images"}
+    assert not (tmp_path / "~").exists()
+
+
+def test_the_version(run):
+    assert run("--version")[:2] == (0, f"ns-segment-intrinsic {version('intrinsic-gs-ns')}\n")
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="these signals are POSIX's")
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_run_that_is_stopped_while_writing_leaves_nothing(run, tmp_path, name):
+    before = contents(tmp_path)
+    code = f"""import signal, sys
+from intrinsic_gs_ns.command import main
+from intrinsic_gs_ns.export import files
+signal.signal(signal.{name}, signal.SIG_DFL)
+files.files_in = lambda _: signal.raise_signal(signal.{name})
+sys.exit(main())"""
+    assert python(code, "export", "out", "--separate").returncode == 130
+    assert contents(tmp_path) == before
 
 
 def test_exports_and_renders_get_new_names(run, tmp_path):
@@ -103,6 +151,11 @@ def test_the_viewer_gets_the_result_and_the_address(run, monkeypatch):
         ("in.ply --port 8000", "need --viewer"),
         ("in.ply --output-dir in.ply", "cannot write"),
         ("view out --port 70000", "--port must be"),
+        ("veiw out", "one of demo, view"),
+        ("segment in.ply", "neither a scene's path"),
+        ("out", "it is a result, not a scene"),
+        ("export out --objects 1 --objects 2", "--objects is given twice"),
+        ("export out --output a.compressed.ply", "plain .ply"),
         ("view .", "not a result folder"),
         ("export out --output in.ply", "in the way"),
         ("export out --source absent.ply", "absent.ply"),

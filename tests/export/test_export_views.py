@@ -50,6 +50,20 @@ def test_virtual_cameras_stand_in(tmp_path):
     assert {1, 2, 3} <= set(np.unique([ids(path) for path in written]))
 
 
+def test_a_removal_is_drawn_from_the_cameras_of_the_whole_scene(tmp_path):
+    result, options = memory_result(cameras=()), {"outputs": ["ids"], "size": 80}
+    whole = np.array([ids(path) for path in render_views(result, tmp_path / "a", **options)])
+    rest = np.array([ids(path) for path in render_views(result, tmp_path / "b", [3], invert=True, **options)])
+    assert 3 not in rest
+    assert (rest[whole == 1] == 1).mean() > 0.95
+
+
+def test_numbered_views_are_overlays_with_writing_on_the_segments(tmp_path):
+    written = render_views(memory_result(), tmp_path, outputs=["ids", "numbered", "overlay"], size=320)
+    labels, numbered, overlay = map(ids, written)
+    assert {1, 2, 3} <= set(labels[(numbered != overlay).any(axis=2)].tolist())
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -11,8 +11,9 @@ from intrinsic_gs_ns.errors import InputError
 from intrinsic_gs_ns.evaluation import evaluate_labels
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.partition.grouping import KINDS
-from intrinsic_gs_ns.presets.paper import PaperSettings, group
+from intrinsic_gs_ns.presets.paper import group
 from intrinsic_gs_ns.presets.paper_graph import affinity_graph
+from intrinsic_gs_ns.presets.paper_settings import PaperSettings
 from intrinsic_gs_ns.readers import DEMO, read_scene
 from intrinsic_gs_ns.scene import Scene
 

@@ -8,7 +8,18 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[2] / "intrinsic_gs_ns"
 LAYERS = [
     *("errors", "options", "threads", "journal", "limits", "scene", "motion", "rendering", "readers"),
-    *("graph", "viewpoints", "cues", "partition", "patches", "presets", "result", "export", "evaluation", "editing"),
+    *(
+        "graph",
+        "viewpoints",
+        "cues",
+        "partition",
+        "patches",
+        "presets",
+        "result",
+        "export",
+        "evaluation",
+        "editing",
+    ),
     *("api", "viewer", "nerfstudio_plugin", "command", "__main__"),
 ]
 FILES = {

@@ -18,7 +18,7 @@ from ..splats.decoding import check_count, rgb_to_sh, sigmoid
 from .nerfstudio_frame import Corrections, read_in_run_frame, saved_transform
 from .steps import latest
 
-_MODELS = "nerfstudio_models"
+MODELS = "nerfstudio_models"
 _CHECKPOINT = re.compile(r"step-(\d+)\.ckpt")
 _PREFIX = re.compile(r"(module\.)?_model\.(module\.)?(gauss_params\.)?")
 _PARAMETERS = ("means", "quats", "scales", "opacities", "features_dc", "features_rest")
@@ -26,7 +26,7 @@ _PARAMETERS = ("means", "quats", "scales", "opacities", "features_dc", "features
 
 def matches(path: Path) -> bool:
     if path.is_dir():
-        return path.name == _MODELS or (path / _MODELS).is_dir() or (path / "config.yml").is_file()
+        return path.name == MODELS or (path / MODELS).is_dir() or (path / "config.yml").is_file()
     return path.suffix.lower() in (".yml", ".yaml", ".ckpt")
 
 
@@ -40,7 +40,7 @@ def read(path: Path, data: Path | None) -> Scene:
         checkpoint = (
             path if path.suffix.lower() == ".ckpt" else _latest_checkpoint(config_file.parent, config)
         )
-        folder = checkpoint.parents[1] if checkpoint.parent.name == _MODELS else checkpoint.parent
+        folder = run_folder(checkpoint)
         trainer = Trainer("nerfstudio", dict(manager.get("dataparser", {})), folder)
         recorded = str(manager.get("data") or trainer.options.get("data") or "")
         rules = RasterRules(antialiased=model.get("rasterize_mode") == "antialiased")
@@ -67,11 +67,16 @@ def read(path: Path, data: Path | None) -> Scene:
     return attach_dataset(scene, trainer, data, recorded, partial(read_in_run_frame, corrections=corrections))
 
 
+def run_folder(path: Path) -> Path:
+    """The folder of the run that a checkpoint or a folder belongs to."""
+    folder = path if path.is_dir() else path.parent
+    return folder.parent if folder.name == MODELS else folder
+
+
 def _config_file(path: Path) -> Path:
     if path.suffix.lower() in (".yml", ".yaml") and path.is_file():
         return path
-    folder = path if path.is_dir() else path.parent
-    return (folder.parent if folder.name == _MODELS else folder) / "config.yml"
+    return run_folder(path) / "config.yml"
 
 
 def _latest_checkpoint(folder: Path, config: dict[str, Any]) -> Path:
@@ -81,10 +86,10 @@ def _latest_checkpoint(folder: Path, config: dict[str, Any]) -> Path:
     ]
     # Shorter ends of that path could be another experiment's run.
     named = [run for run in places("/".join(parts), folder) if run.parts[-3:] == tuple(parts[1:])]
-    for place in (folder / _MODELS, folder, *(run / _MODELS for run in named)):
+    for place in (folder / MODELS, folder, *(run / MODELS for run in named)):
         if checkpoint := latest(place.glob("*.ckpt"), _CHECKPOINT):
             return checkpoint
-    raise FileError(folder / _MODELS, "there is no checkpoint step-N.ckpt: training has not saved one yet")
+    raise FileError(folder / MODELS, "there is no checkpoint step-N.ckpt: training has not saved one yet")
 
 
 def _gaussians(tensors: dict[str, np.ndarray], method: str) -> Gaussians:
