@@ -21,7 +21,7 @@ def measure_assembly(regions: Regions, borders: Borders, up: np.ndarray) -> dict
     touches = np.tanh(4 * np.sqrt(contact / outline))
 
     heights = regions.centres @ up
-    tallness = np.sqrt(np.einsum("i,rij,j->r", up, regions.covariances, up))
+    tallness = regions.extents(up)
     stacked = np.minimum(np.abs(heights[small] - heights[large]) / (tallness[small] + tallness[large]), 2)
     no_ledge = np.exp(-5 * (sums[:, CARRIES] + sums[:, RESTS]) / (contact + 2))
 

@@ -15,7 +15,7 @@ from .movement import Poser, add_movement
 from .observation import Observation, observe
 from .regions import Regions, describe_patches
 from .tracing import trace_borders
-from .views import on_working_grid, view_count
+from .views import enough_views, on_working_grid, view_count
 
 _FEWEST_CAMERAS = 4
 
@@ -61,6 +61,7 @@ def gather_evidence(
             journal.notes.append(
                 f"There are {'too few' if given else 'no'} cameras, so virtual ones were placed."
             )
+        cameras = cameras if views else enough_views(cameras, gaussians)
         # A near plane in scene units would blank a small scene, whatever it hid in training.
         usual_range = np.median([np.linalg.norm(camera.position) for camera in cameras])
         near = min(scene.rules.near / radius, 0.2 * usual_range) if given else 1e-3

@@ -33,11 +33,25 @@ def _segment_kinds(segments: Regions, borders: Borders, up: np.ndarray) -> np.nd
     floor = heights[(spans > 50) & (segments.normals @ up > 0.5)].min(initial=np.inf)
     is_furniture = (segments.normals @ up > 0.3) & (heights - floor > 0.3 * segments.radii) & (spans < 150)
     is_surface = ((spans > 90) | (is_plane & (spans > 50))) & ~is_furniture
-    background = is_open & (is_surface | is_strewn | is_distant) | (spans > 200)
+    background = is_open & (is_surface | is_strewn | is_distant) | (spans > 200) | _are_walls(segments, up)
     for _ in range(2):
         background |= is_open & _blends_in(segments, borders, background)
     is_speck = (segments.substances < SCRAP_PIXELS) & ~background
     return np.select([background, is_speck], [_BACKGROUND, _FLOATER], _OBJECT)
+
+
+def _are_walls(segments: Regions, up: np.ndarray) -> np.ndarray:
+    """(R,) bool: reaching from a floor to a ceiling. Seen from several rooms, a wall is a closed body."""
+    facing, heights = segments.normals @ up, segments.centres @ up
+    floors, ceilings = (segments.pixels * (sign * facing > 0.5) * (segments.spans > 100) for sign in (1, -1))
+    storey = heights[ceilings.argmax()] - heights[floors.argmax()]
+    if not (floors.any() and ceilings.any() and storey > 0):
+        return np.zeros(len(segments), bool)
+    return (
+        (np.sqrt(12) * segments.extents(up) > 0.63 * storey)
+        & (segments.spans > 50)
+        & (segments.travels < MOVING)
+    )
 
 
 def _blends_in(segments: Regions, borders: Borders, background: np.ndarray) -> np.ndarray:

@@ -54,6 +54,10 @@ class Regions:
     def pooled(self, groups: np.ndarray, count: int) -> Regions:
         return self.map(lambda sums: sum_by(groups, sums, count))
 
+    def extents(self, direction: np.ndarray) -> np.ndarray:
+        """(R,) standard deviations along a unit vector."""
+        return np.sqrt(np.einsum("i,rij,j->r", direction, self.covariances, direction))
+
     @cached_property
     def centres(self) -> np.ndarray:
         return self.position_sums / self.pixels[:, None]

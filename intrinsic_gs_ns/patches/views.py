@@ -9,11 +9,27 @@ from ..threads import map_threads
 
 _LONGEST_SIDE = 400
 _LONE_RADIUS = 110
+_FEWEST_VIEWS, _MOST_VIEWS = 48, 192
+_ENOUGH_SIGHTINGS = 28
 
 
 def view_count(gaussian_count: int) -> int:
     """Larger scenes hold more to see, though most of their extra Gaussians are only finer detail."""
-    return int(np.clip(gaussian_count / 5000, 48, 192))
+    return int(np.clip(gaussian_count / 5000, _FEWEST_VIEWS, _MOST_VIEWS))
+
+
+def enough_views(cameras: tuple[Camera, ...], gaussians: Gaussians) -> tuple[Camera, ...]:
+    """The first of them. Where each faces most of the scene, further ones cost much and add little."""
+    points = solid_sample(gaussians, 2000).means
+    shares = []
+    for camera in cameras:
+        x, y, z = (points @ camera.world_to_camera[:3, :3].T + camera.world_to_camera[:3, 3]).T
+        shares.append(
+            np.mean(
+                (2 * camera.fx * abs(x) < z * camera.width) & (2 * camera.fy * abs(y) < z * camera.height)
+            )
+        )
+    return cameras[: max(_FEWEST_VIEWS, np.searchsorted(np.cumsum(shares), _ENOUGH_SIGHTINGS))]
 
 
 def on_working_grid(

@@ -15,6 +15,7 @@ from ..patches.merging import Merged, merge_regions
 from ..patches.movement import MOVING
 from ..patches.odds import merge_odds
 from ..scene import Scene
+from ..viewpoints.up import USUAL_UP
 from .default_settings import DefaultSettings
 
 
@@ -41,7 +42,7 @@ def _one_floater(scene: Scene) -> Grouping:
         margins=np.full(1, -1, np.float32),
         kinds=np.full(1, KINDS.index("floater"), np.uint8),
         moving=np.zeros(1, bool),
-        up=np.array([0.0, 0.0, 1.0]),
+        up=np.array(USUAL_UP),
     )
 
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from ..scene import Camera
 from ..scene.rotations import unit
+from ..threads import map_threads
 from .sketch import Sketch
 
 Proposer = Callable[[Sketch, np.ndarray, np.random.Generator], np.ndarray]
 
+_SPOTS = 16
 _CRAMPED = 0.25
 _SIGHT_CONE = np.cos(np.radians(14))
 
@@ -29,25 +31,34 @@ def suited_proposer(sketch: Sketch, up: np.ndarray) -> Proposer:
 
 def _find_storey(sketch: Sketch, up: np.ndarray) -> tuple[float, float] | None:
     """The heights of the floor and the ceiling, if the scene is a furnished room."""
-    height = float(np.median(sketch.targets @ up))
-    spots = (sketch.targets[:9] + sketch.targets[9:18]) / 2  # midway between two Gaussians is mostly air
-    spots = spots + np.outer(height - spots @ up, up)
+    heights = sketch.targets @ up
+    height = float(np.median(heights))
+    level = sketch.targets + np.outer(height - heights, up)
+    # Midway to a Gaussian some way off is mostly air, and still indoors where the plan is not convex.
+    others = np.argsort(np.linalg.norm(level - level[:_SPOTS, None], axis=2))[:, len(level) // 5]
+    spots = (level[:_SPOTS] + level[others]) / 2
 
-    def clearance(way: np.ndarray) -> float:
-        cameras = [Camera.looking_at(spot, spot + way, up, fov=50, width=16, height=16) for spot in spots]
-        return float(np.quantile([sketch.depths(camera) for camera in cameras], 0.7, method="lower"))
+    def clearances(spot: np.ndarray) -> list[np.ndarray]:
+        cameras = [Camera.looking_at(spot, spot + way, up, fov=50, width=16, height=16) for way in (up, -up)]
+        return [sketch.depths(camera) for camera in cameras]
 
-    above, below = clearance(up), clearance(-up)
-    if not 10 * np.sqrt(sketch.typical_area) < above + below < np.inf:  # less is the thickness of one floor
+    depths = np.stack(map_threads(clearances, spots), axis=1).reshape(2, -1)
+    if np.isfinite(depths).mean(axis=1).min() < 0.8:
+        return None
+    above, below = (float(np.quantile(way[np.isfinite(way)], 0.9)) for way in depths)
+    # Less is the thickness of one floor, or a hollow in one object.
+    if above + below < max(
+        10 * np.sqrt(sketch.typical_area), 0.4 * np.ptp(np.quantile(heights, [0.05, 0.95]))
+    ):
         return None
     # A hollow box has a floor and a ceiling too, but no Gaussians with walls on all sides.
-    storey = (sketch.targets @ up - height + below) / (above + below)
+    storey = (heights - height + below) / (above + below)
     ways = _directions(up, np.zeros(2), np.random.default_rng(0))
     walled = [
         np.isfinite(_free_distances(sketch, target, np.r_[ways, -ways], 0.2 * (above + below))).all()
         for target in sketch.targets[(storey > 0.1) & (storey < 0.6)][:40]
     ]
-    return (height - below, height + above) if sum(walled) > 0.6 * len(walled) else None
+    return (height - below, height + above) if sum(walled) > 0.5 * len(walled) else None
 
 
 def from_above(sketch: Sketch, up: np.ndarray, random: np.random.Generator) -> np.ndarray:

@@ -8,9 +8,13 @@ from ..graph import nearest_neighbours
 from ..scene import Camera, Gaussians
 from ..scene.framing import solid_sample
 from ..scene.rotations import unit
+from .sight_lines import from_outside, suited_proposer
 from .sketch import draw_sketch
 from .virtual import sharpness
 
+USUAL_UP = (0.0, -1.0, 0.0)
+"""Most splat files are upright along y. A lone object with no ground tells only which end is its top."""
+_GROUND = 0.005
 _SAMPLE = 12000
 _NEIGHBOURS = 20
 _PLANES = 10
@@ -24,27 +28,38 @@ def estimate_up(gaussians: Gaussians, cameras: Sequence[Camera] = ()) -> np.ndar
     """
     held = unit(-np.sum([camera.world_to_camera[1, :3] for camera in cameras], axis=0)) if cameras else None
     points = solid_sample(gaussians, _SAMPLE).means.astype(np.float64)
-    planes = _large_planes(points - np.median(points, axis=0)) if len(points) > 5 * _NEIGHBOURS else []
+    points -= np.median(points, axis=0) if len(points) else 0
+    planes = _large_planes(points) if len(points) > 5 * _NEIGHBOURS else []
     if held is not None and held.any():
         sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
         for normal, _ in planes:
             # A camera that looks down tilts its own up direction, but keeps its x axis level.
             if abs(normal @ held) > 0.6 and np.abs(sideways @ normal).mean() < 0.2:
-                return normal * np.sign(normal @ held)
+                return _levelled(points, normal * np.sign(normal @ held))
         return held
     if not planes:
-        return np.array([0.0, 0.0, 1.0])
+        return np.array(USUAL_UP)
     normals, loads = map(np.array, zip(*planes, strict=True))
     cosines = normals @ normals.T
     totals = (cosines * (np.abs(cosines) > _PARALLEL)) @ loads
     best = np.argmax(totals * np.sign(loads))
-    return _sharper_side(gaussians, normals[best] * (np.sign(totals[best]) or 1))
+    up, sketch = _levelled(points, normals[best] * (np.sign(totals[best]) or 1)), draw_sketch(gaussians, 0)
+    certainty = 1.4
+    if abs(totals[best]) < _GROUND * len(points) ** 1.5 and suited_proposer(sketch, up) is from_outside:
+        up, certainty = np.array(USUAL_UP), 1.0
+    # Things are photographed from above, so they are sharper from there.
+    return -up if sharpness(sketch, -up) > certainty * sharpness(sketch, up) else up
 
 
-def _sharper_side(gaussians: Gaussians, up: np.ndarray) -> np.ndarray:
-    """Turn `up` over if the scene is clearly sharper from below, as one photographed from above is not."""
-    sketch = draw_sketch(gaussians, 0)
-    return -up if sharpness(sketch, -up) > 1.4 * sharpness(sketch, up) else up
+def _levelled(points: np.ndarray, up: np.ndarray) -> np.ndarray:
+    """The nearby direction along which heights bunch most. A few degrees are a metre across a house."""
+    radius = np.quantile(np.linalg.norm(points, axis=1), 0.7) or 1.0
+    tilts = np.mgrid[-3:4, -3:4].reshape(2, -1).T @ np.linalg.svd(up[None])[2][1:]
+    for step in (0.035, 0.01, 0.003):
+        tried = unit(up + step * tilts)
+        bins = np.clip(tried @ points.T / (0.7 * step * radius) + 500, 0, 1000).astype(int)
+        up = tried[np.argmax([np.square(np.bincount(heights)).sum() for heights in bins])]
+    return up
 
 
 def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:

@@ -56,8 +56,13 @@ def _try(
     sketch: Sketch, up: np.ndarray, propose: Proposer, count: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """(count, 2, 3) sight lines, and the `detail_seen` along each."""
-    lines = np.array([propose(sketch, up, np.random.default_rng([seed, number])) for number in range(count)])
-    return lines, np.array(map_threads(lambda line: detail_seen(sketch, _camera(line, up)), lines))
+
+    def attempt(number: int) -> tuple[np.ndarray, np.ndarray]:
+        line = propose(sketch, up, np.random.default_rng([seed, number]))
+        return line, detail_seen(sketch, _camera(line, up))
+
+    lines, seen = zip(*map_threads(attempt, range(count)), strict=True)
+    return np.array(lines), np.array(seen)
 
 
 def _camera(sight_line: np.ndarray, up: np.ndarray) -> Camera:

@@ -6,7 +6,8 @@ import pytest
 from toy_scenes import UP, Sliding, ball, box, floor, ious, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import DEMO, DefaultSettings, InputError, evaluate, read_scene, segment
-from intrinsic_gs_ns.scene import Scene
+from intrinsic_gs_ns.patches.views import enough_views
+from intrinsic_gs_ns.scene import Camera, Scene
 
 RED = (0.8, 0.1, 0.1)
 
@@ -47,6 +48,25 @@ def test_the_frame_does_not_matter(bare, scale, shift):
     )
     assert ious(result.labels, truth).mean() > 0.75
     assert any("virtual" in note for note in result.origin.notes) == bare
+
+
+def test_what_reaches_from_floor_to_ceiling_is_background():
+    room = box(np.array([0, 0, 1.25]), (6, 6, 2.5), (0.7, 0.7, 0.6), 0.06, bottom=True)
+    pier = box(np.array([0.6, 0, 1.25]), (0.7, 0.7, 2.5), (0.1, 0.3, 0.8))
+    gaussians, truth = joined([room, pier, box(np.array([-0.8, 0, 0.35]), (0.7, 0.7, 0.7), RED)])
+    cameras = [
+        Camera.looking_at(c.position * [1, 1, 0.6], UP, UP, fov=80, width=400, height=300) for c in orbit()
+    ]
+    result = segment(Scene(gaussians, tuple(cameras)))
+    assert ious(result.labels, truth)[1:].min() > 0.7
+    assert [entry_of(result, truth == part).kind for part in (1, 2)] == ["background", "object"]
+
+
+def test_views_that_each_face_the_whole_scene_are_cut_short():
+    gaussians, facing = ball([0, 0, 0], 0.2, RED), orbit(192)
+    away = tuple(Camera.looking_at(c.position, 2 * c.position, UP, fov=50, width=4, height=3) for c in facing)
+    assert enough_views(facing, gaussians) == facing[:48]
+    assert len(enough_views(away[:100] + facing, gaussians)) == 127
 
 
 def test_the_thread_count_does_not_matter(still_life, monkeypatch):

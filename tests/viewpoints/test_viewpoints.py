@@ -28,10 +28,17 @@ def test_cameras_on_one_side_do_not_tilt_up():
 
 
 @pytest.mark.parametrize(
-    ("name", "up"), [("flat.sog", UP), ("bonsai.sog", [0, -1, 0]), ("card_box.splat", [0, -1, 0])]
+    ("name", "up"),
+    [
+        ("flat.sog", UP),
+        ("bonsai.sog", [0, -1, 0]),
+        ("card_box.splat", [0, -1, 0]),
+        ("guitar.compressed.ply", [0, -1, 0]),
+        ("bouquet_v3.spz", [0, 1, 0]),
+    ],
 )
 def test_up_of_real_captures(shared, name, up):
-    assert estimate_up(read_scene(shared / "captures" / name).gaussians) @ up > 0.98
+    assert estimate_up(read_scene(shared / "captures" / name).gaussians) @ up > 0.999
 
 
 def test_cameras_stay_inside_a_furnished_room():
@@ -41,6 +48,20 @@ def test_cameras_stay_inside_a_furnished_room():
         [camera.position for camera in virtual_cameras(joined([room, *furniture])[0], UP, 12)]
     )
     assert (np.abs(positions - [0, 0, 1.25]) < [3, 2.5, 1.25]).all(axis=1).mean() > 0.9
+
+
+def test_cameras_stay_indoors_where_two_rooms_lie_apart():
+    centres = np.array([[-8, 0, 1.25], [8, 0, 1.25]])
+    rooms = [box(centre, (6, 5, 2.5), GREY, 0.1, bottom=True) for centre in centres]
+    furniture = [
+        box(centre + way, (0.6, 0.6, 0.6), GREY)
+        for centre in centres
+        for way in [(1, 1, -0.95), (-1, 0, -0.95)]
+    ]
+    positions = np.array(
+        [camera.position for camera in virtual_cameras(joined(rooms + furniture)[0], UP, 12)]
+    )
+    assert (np.abs(positions[:, None] - centres) < [3, 2.5, 1.25]).all(axis=2).any(axis=1).mean() > 0.9
 
 
 def test_a_floor_that_holds_most_rows_is_not_taken_for_a_room():
