@@ -29,7 +29,7 @@ def enough_views(cameras: tuple[Camera, ...], gaussians: Gaussians) -> tuple[Cam
                 (2 * camera.fx * abs(x) < z * camera.width) & (2 * camera.fy * abs(y) < z * camera.height)
             )
         )
-    return cameras[: max(_FEWEST_VIEWS, np.searchsorted(np.cumsum(shares), _ENOUGH_SIGHTINGS))]
+    return cameras[: max(_FEWEST_VIEWS, int(np.searchsorted(np.cumsum(shares), _ENOUGH_SIGHTINGS)))]
 
 
 def on_working_grid(

@@ -24,9 +24,9 @@ MOST_SPLATS = 2_000_000
 MOST_MOVING_SPLATS = 300_000
 """Each is posed and sent again at every time step."""
 _CACHED_SPLATS = 8_000_000
-_OWN_NODES = 320
-_SHARED_NODES = 64
-"""Later labels share these, since a page slows with every node."""
+_OWN_NODES = 600
+_SHARED_NODES = 32
+"""Smaller segments share these, since every node slows the page and the slider."""
 
 _Key = tuple[str, Any]
 
@@ -91,8 +91,8 @@ class BrowserSplats:
 
     def _groups(self, labels: np.ndarray) -> list[np.ndarray]:
         if self._grouped[0] is not labels:
-            nodes = np.arange(labels.max() + 1)
-            nodes[_OWN_NODES:] = _OWN_NODES + nodes[_OWN_NODES:] % _SHARED_NODES
+            nodes = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+            nodes = np.where(nodes < _OWN_NODES, nodes, _OWN_NODES + nodes % _SHARED_NODES)
             self._grouped = labels, [rows for rows in rows_by_label(nodes[labels[self._rows]]) if len(rows)]
         return self._grouped[1]
 
