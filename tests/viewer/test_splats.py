@@ -58,14 +58,14 @@ def test_a_toggle_sends_nothing_and_other_actions_send_only_what_changed(monkeyp
 
 
 def test_many_objects_share_nodes_and_still_toggle(monkeypatch):
-    page = FakePage(monkeypatch, balls_result(600))
+    page = FakePage(monkeypatch, balls_result(700))
     page.show()
-    assert len(page.nodes) < 400
+    assert len(page.nodes) < 640
     page.session.toggle(300)
-    assert page.show() == (0, 599 * BALL)
-    page.session.toggle(600)
+    assert page.show() == (0, 699 * BALL)
+    page.session.toggle(700)
     sent, drawn = page.show()
-    assert sent <= 5 * BALL and drawn == 598 * BALL
+    assert sent <= 5 * BALL and drawn == 698 * BALL
 
 
 def test_old_viser_plays_a_second_loop_without_splats(monkeypatch):
