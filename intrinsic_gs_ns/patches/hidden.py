@@ -16,7 +16,7 @@ _CHECK_STEPS = (2, -3)
 _MOST_CHECKED = 60_000
 _PIXELS_A_CONTRAST = 30
 _SAMPLE = 2000
-_SOLID = 0.05
+SOLID = 0.05
 
 
 def label_hidden(evidence: Evidence, pose: Poser) -> np.ndarray:
@@ -59,13 +59,13 @@ def _follow_fellow_travellers(evidence: Evidence, pose: Poser, patches: np.ndarr
 
 def _follow_appearances(evidence: Evidence, pose: Poser, patches: np.ndarray) -> None:
     """Where opacity changes, walk out from the middle time. What appears joins its nearest neighbour then."""
-    known = evidence.gaussians.opacities > _SOLID
+    known = evidence.gaussians.opacities > SOLID
     faint = np.flatnonzero(~known)[:: len(known) // _SAMPLE + 1]
-    if not len(faint) or not any((pose(time, faint).opacities > 2 * _SOLID).any() for time in TIMES[::3]):
+    if not len(faint) or not any((pose(time, faint).opacities > 2 * SOLID).any() for time in TIMES[::3]):
         return
     for time in sorted(TIMES, key=lambda time: abs(time - 0.5))[1:]:
         posed = pose(time, np.arange(len(known)))
-        shows = posed.usable & (posed.opacities > _SOLID)
+        shows = posed.usable & (posed.opacities > SOLID)
         guides, new = np.flatnonzero(shows & known), np.flatnonzero(shows & ~known)
         if len(guides) and len(new):
             patches[new] = patches[

@@ -27,13 +27,15 @@ def _segment_kinds(segments: Regions, borders: Borders, up: np.ndarray) -> np.nd
     is_open = (segments.bulges < 0.15) & (segments.travels < MOVING)
     is_plane = dot(segments.normals, segments.normals) > 0.64
     is_strewn = segments.apparent_sizes < 1.3 * sides[:, 1] * sides[:, 2]
-    usual_footprint = np.exp(np.average(np.log(segments.footprints), weights=segments.pixels))
+    near_pixels = segments.pixels * ~segments.are_remote + 1e-9
+    usual_footprint = np.exp(np.average(np.log(segments.footprints), weights=near_pixels))
     is_distant = segments.footprints > 2.5 * usual_footprint
     heights = segments.centres @ up
     floor = heights[(spans > 50) & (segments.normals @ up > 0.5)].min(initial=np.inf)
     is_furniture = (segments.normals @ up > 0.3) & (heights - floor > 0.3 * segments.radii) & (spans < 150)
     is_surface = ((spans > 90) | (is_plane & (spans > 50))) & ~is_furniture
-    background = is_open & (is_surface | is_strewn | is_distant) | (spans > 200) | _are_walls(segments, up)
+    background = is_open & (is_surface | is_strewn | is_distant) | (spans > 200)
+    background |= segments.are_remote | _are_walls(segments, up)
     for _ in range(2):
         background |= is_open & _blends_in(segments, borders, background)
     is_speck = (segments.substances < SCRAP_PIXELS) & ~background

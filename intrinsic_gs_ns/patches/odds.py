@@ -11,27 +11,25 @@ from .merging import Stage
 from .regions import Regions
 
 WEIGHTS = {
-    "prior": 5.54,
-    "contact": 2.91,
+    "prior": 5.69,
+    "contact": 2.93,
     "links": 0.22,
-    "seam": 1.33,
-    "palette": -3.32,
-    "grain": -0.35,
-    "resting": -4.59,
-    "standing": -3.85,
-    "size": -0.19,
-    "strain": -2.58,
-    "escort": 2.27,
-    "convexity": 2.37,
-    "swelling": -1.03,
-    "protrusion": -0.89,
-    "plane": 0.87,
-    "perch": -1.86,
-    "bulge": -1.96,
-    "proportion": -0.72,
+    "seam": 1.19,
+    "palette": -3.41,
+    "grain": -0.39,
+    "resting": -4.87,
+    "standing": -3.66,
+    "size": -0.2,
+    "strain": -2.47,
+    "escort": 2.53,
+    "convexity": 2.38,
+    "swelling": -0.98,
+    "protrusion": -0.93,
+    "plane": 0.95,
+    "perch": -1.83,
+    "bulge": -2.0,
+    "proportion": -0.74,
 }
-
-
 ASSEMBLY_WEIGHTS: dict[Stage, dict[str, float]] = {
     "objects": {"joint": 1.6},
     "groups": {"joint": 1.6, "afloat": 2.5, "things": 3.0},
@@ -52,7 +50,8 @@ def merge_odds(
         # Too little shows of a scrap to be an object, so it belongs to its likeliest neighbour.
         return np.where(regions.substances[borders.first] < SCRAP_PIXELS, odds + _SCRAP_ODDS, -1.0)
     odds += _weighted(measure_assembly(regions, borders, up), ASSEMBLY_WEIGHTS[stage])
-    return np.where(borders.sums[:, TIED] > 0, np.maximum(odds, 0.1), odds)
+    is_sky = regions.are_remote[borders.first] & regions.are_remote[borders.second]
+    return np.where(is_sky | (borders.sums[:, TIED] > 0), np.maximum(odds, 0.1), odds)
 
 
 def _weighted(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:

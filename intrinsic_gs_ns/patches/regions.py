@@ -16,6 +16,7 @@ from .observation import Observation
 from .sums import dot, sum_by
 
 _HUES, _SHADES = 7, 4
+_REMOTE = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,11 @@ class Regions:
     @cached_property
     def radii(self) -> np.ndarray:
         return np.sqrt(np.einsum("rii->r", self.covariances))
+
+    @cached_property
+    def are_remote(self) -> np.ndarray:
+        """Far outside the scene, which is one unit in radius: a sky, or the horizon."""
+        return dot(self.centres, self.centres) + self.radii**2 > _REMOTE**2
 
     @cached_property
     def bulges(self) -> np.ndarray:

@@ -14,6 +14,7 @@ from ..patches.margins import node_margins
 from ..patches.merging import Merged, merge_regions
 from ..patches.movement import MOVING
 from ..patches.odds import merge_odds
+from ..patches.strays import set_strays_apart
 from ..scene import Scene
 from ..viewpoints.up import USUAL_UP
 from .default_settings import DefaultSettings
@@ -29,7 +30,7 @@ def group(scene: Scene, settings: DefaultSettings, *, seed: int, device: str, jo
     with journal.stage("merge"):
         merged = merge_regions(evidence.regions, evidence.borders, partial(merge_odds, up=evidence.up))
     with journal.stage("label"):
-        return conclude(evidence, merged, len(scene.gaussians))
+        return set_strays_apart(conclude(evidence, merged, len(scene.gaussians)), evidence)
 
 
 def _one_floater(scene: Scene) -> Grouping:

@@ -4,6 +4,18 @@ import numpy as np
 
 from .gaussians import Gaussians
 
+_REMOTE = 40
+
+
+def without_remote(gaussians: Gaussians) -> Gaussians:
+    """Leave out what lies very far from the bulk, such as the sky sphere that phone scanners add."""
+    if not len(gaussians):
+        return gaussians
+    distances = np.linalg.norm(
+        gaussians.means - np.median(gaussians.means, axis=0).astype(np.float64), axis=1
+    )
+    return gaussians.take(np.flatnonzero(distances <= (_REMOTE * np.quantile(distances, 0.4) or np.inf)))
+
 
 def solid_sample(gaussians: Gaussians, count: int = 20000) -> Gaussians:
     """An even sample of the Gaussians that are opaque enough to be surface."""
@@ -12,7 +24,7 @@ def solid_sample(gaussians: Gaussians, count: int = 20000) -> Gaussians:
         rows = np.flatnonzero(gaussians.usable)
     if len(rows) > count:
         rows = np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
-    return gaussians.diffuse().take(rows)
+    return without_remote(gaussians.diffuse().take(rows))
 
 
 def robust_bounds(gaussians: Gaussians) -> tuple[np.ndarray, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..rendering import open_frame
 from ..scene import Camera, Gaussians, RasterRules
-from ..scene.framing import robust_bounds
+from ..scene.framing import robust_bounds, without_remote
 
 _RULES = RasterRules(near=1e-4, antialiased=True)
 """Antialiased, or a thumbnail's blur would make specks opaque."""
@@ -46,7 +46,8 @@ def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
     random = np.random.default_rng(seed)
     centre, radius = robust_bounds(gaussians)
     rows = np.flatnonzero(gaussians.usable)
-    pool = gaussians.diffuse().take(rows if len(rows) <= _POOL else np.sort(random.choice(rows, _POOL)))
+    drawn = rows if len(rows) <= _POOL else np.sort(random.choice(rows, _POOL))
+    pool = without_remote(gaussians.diffuse().take(drawn))
     means = ((pool.means - centre) / radius).astype(np.float32)
     x, y, z = pool.scales.T.astype(np.float64) / radius
     opacities = pool.opacities.astype(np.float64) + 1e-6
@@ -54,7 +55,7 @@ def draw_sketch(gaussians: Gaussians, seed: int) -> Sketch:
     # Large Gaussians block the most, so they are kept more often and then stand for fewer.
     chances = np.minimum(np.sqrt(areas) / np.sqrt(areas).sum() * np.clip(len(rows) / 30, 12_000, 30_000), 1)
     kept = np.flatnonzero(random.random(len(pool)) < chances)
-    stands_for = len(rows) / len(pool) / chances[kept]
+    stands_for = len(rows) / len(drawn) / chances[kept]
     few = pool.take(kept)
     # Growing every axis would thicken walls, so the thinnest stays as it is.
     grows = np.arange(3) != few.log_scales.argmin(axis=1)[:, None]

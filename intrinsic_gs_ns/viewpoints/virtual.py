@@ -33,9 +33,15 @@ def showcase_cameras(gaussians: Gaussians, up: np.ndarray, count: int) -> tuple[
     if (propose := suited_proposer(sketch, up)) is not from_outside:
         return _best_views(sketch, up, propose, count, 0)
     east = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
+    axes = np.array([east, np.cross(up, east), up])
+    # Detail crowds at one end of many things, so the centre of mass would crop the other.
+    middle = np.quantile(sketch.targets @ axes.T, [0.005, 0.995], axis=0).mean(axis=0) @ axes
+    reach = np.quantile(np.linalg.norm(sketch.targets - middle, axis=1), 0.98) or 1.0
     turns = 2 * np.pi * (np.arange(count) / count + 0.1)
-    offsets = [3 * (np.cos(turn) * east + np.sin(turn) * np.cross(up, east)) + 1.4 * up for turn in turns]
-    return tuple(_camera(sketch.centre + sketch.radius * np.array([way, 0 * way]), up) for way in offsets)
+    positions = middle + 2.6 * reach * np.c_[np.cos(turns), np.sin(turns), np.full(count, 0.47)] @ axes
+    return tuple(
+        _camera(sketch.centre + sketch.radius * np.array([place, middle]), up) for place in positions
+    )
 
 
 def sharpness(sketch: Sketch, up: np.ndarray) -> float:

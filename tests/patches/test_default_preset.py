@@ -3,7 +3,7 @@ from dataclasses import replace
 import numba
 import numpy as np
 import pytest
-from toy_scenes import UP, Sliding, ball, box, floor, ious, joined, moved, orbit, table_top
+from toy_scenes import UP, Sliding, ball, box, discs, floor, ious, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import DEMO, DefaultSettings, InputError, evaluate, read_scene, segment
 from intrinsic_gs_ns.patches.views import enough_views
@@ -60,6 +60,26 @@ def test_what_reaches_from_floor_to_ceiling_is_background():
     result = segment(Scene(gaussians, tuple(cameras)))
     assert ious(result.labels, truth)[1:].min() > 0.7
     assert [entry_of(result, truth == part).kind for part in (1, 2)] == ["background", "object"]
+
+
+def test_a_sky_sphere_is_one_segment_and_in_no_object():
+    scene, truth = table_top()
+    sky = ball([0, 0, 0], 0.6, RED).means / 0.6
+    colours = np.random.default_rng(0).random((4, 3))[(sky[:, :2] > 0) @ [1, 2]]
+    result = segment(Scene(joined([scene.gaussians, discs(240 * sky, sky, colours, 12)])[0]))
+    truth = np.r_[truth, np.full(len(sky), 4)]
+    assert ious(result.labels, truth)[4] > 0.85 and ious(result.labels, truth).mean() > 0.75
+    assert entry_of(result, truth == 4).kind == "background"
+    assert not np.isin(result.labels[truth == 4], [o.id for o in result.objects if o.kind == "object"]).any()
+
+
+def test_far_outliers_stretch_no_object():
+    gaussians = ball([0, 0, 0], 0.3, RED)
+    means = gaussians.means.copy()
+    means[::50] *= 1e4
+    result = segment(Scene(replace(gaussians, means=means)))
+    assert max(np.abs(entry.bounds).max() for entry in result.objects if entry.kind == "object") < 0.35
+    assert result.labels.min() > 0 and entry_of(result, slice(None, None, 50)).kind != "object"
 
 
 def test_views_that_each_face_the_whole_scene_are_cut_short():

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
-from toy_scenes import UP, box, joined, moved, orbit, table_top
+from toy_scenes import UP, box, discs, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import read_scene
 from intrinsic_gs_ns.rendering import open_frame
@@ -80,6 +80,15 @@ def test_a_showcase_of_a_lone_object_shows_all_of_it():
     for camera in showcase_cameras(gaussians, UP, 3):
         shown = open_frame(gaussians, camera).depth() > 0
         assert shown.mean() > 0.03 and shown.sum() == shown[1:-1, 1:-1].sum()
+
+
+def test_a_sky_sphere_changes_neither_bounds_nor_cameras():
+    gaussians = table_top()[0].gaussians
+    ways = Rotation.random(len(gaussians) // 3, random_state=0).apply(UP)
+    skied = joined([gaussians, discs(240 * ways, ways, GREY, 10)])[0]
+    assert robust_bounds(skied)[1] == pytest.approx(robust_bounds(gaussians)[1], rel=0.05)
+    assert estimate_up(skied) @ UP > 0.99
+    assert max(np.linalg.norm(camera.position) for camera in virtual_cameras(skied, UP, 48)) < 20
 
 
 def test_spread_cameras_are_far_apart_and_never_repeat():
