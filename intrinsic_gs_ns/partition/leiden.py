@@ -8,10 +8,10 @@ import numpy as np
 
 from ..graph import Graph, contract, members
 from ..threads import run_blocks
-from .leiden_steps import move_nodes, refine
+from .leiden_steps import mark_rims, move_nodes, refine
 
 _BLOCK = 65536
-_WINDOW = 512
+_WINDOW = 64
 """Nodes are visited in a random order within windows of this size, which stay in the cache."""
 _JOBS = 16
 _MOST_SWEEPS = 20
@@ -59,6 +59,10 @@ def _iterate(
         afresh = communities is None
         if communities is None:
             communities = np.arange(count, dtype=np.int32)
+        elif not levels:
+            # A node amid its own community stays, unless that is so large that it would rather be alone.
+            pending = (penalty * np.bincount(communities, volumes) > 1)[communities]
+            run_blocks(mark_rims, count, *rows[:2], communities, pending)
         sweeps = 1 if afresh and count > _VAST * max(penalty * volumes.sum(), 1) else _MOST_SWEEPS
         moving = (*rows, visits, pending, communities.view(np.uint32), sweeps)
         if afresh and count > _BLOCK:  # each block has its own communities, so blocks can move side by side

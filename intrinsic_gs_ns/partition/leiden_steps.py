@@ -1,4 +1,4 @@
-"""Leiden's two inner loops.
+"""Leiden's inner loops.
 
 Putting a node in a community gains its edge weight to that community, less `penalty` times both volumes.
 Edge weights are summed in a dense array beside a list of the entries touched, so nothing is hashed.
@@ -28,8 +28,8 @@ def move_nodes(
 ) -> None:
     """Move pending nodes to their best communities until none wants to move, or `sweeps` are done.
 
-    Only nodes and communities numbered from `start` to `stop` are read or written. A node with an edge that
-    leaves this range is left pending, for a later call that sees the whole graph.
+    Only nodes and communities numbered from `start` to `stop` are read or written. Just the nodes with an
+    edge that leaves this range are left pending, for a later call that sees the whole graph.
     """
     count = stop - start
     totals, sizes = np.zeros(count, np.float64), np.zeros(count, np.int32)
@@ -91,7 +91,19 @@ def move_nodes(
         if not moved:
             break
     for node in range(start, stop):
-        pending[node] |= on_border[node - start]
+        pending[node] = on_border[node - start]
+
+
+@kernel
+def mark_rims(
+    start: int, stop: int, indptr: np.ndarray, indices: np.ndarray, communities: np.ndarray, marks: np.ndarray
+) -> None:
+    """Also mark each node that has a neighbour in another community."""
+    for node in range(start, stop):
+        for edge in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            if communities[indices[edge]] != communities[node]:
+                marks[node] = True
+                break
 
 
 @kernel

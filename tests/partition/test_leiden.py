@@ -6,7 +6,7 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from intrinsic_gs_ns.partition.leiden import leiden, objective
-from intrinsic_gs_ns.partition.leiden_steps import move_nodes
+from intrinsic_gs_ns.partition.leiden_steps import mark_rims, move_nodes
 from intrinsic_gs_ns.partition.solvers import reference_leiden
 
 
@@ -46,6 +46,13 @@ def test_after_moving_no_node_gains_by_another_move(resolution):
             assert (
                 dense_objective(matrix, np.where(visits == node, label, labels), resolution) < reached + 1e-6
             )
+
+
+def test_rims_are_the_nodes_with_a_neighbour_elsewhere():
+    graph, labels, marks = random_graph(300, 0), np.int32(np.arange(300) < 5), np.zeros(300, bool)
+    mark_rims(0, 300, graph.indptr, graph.indices.view(np.uint32), labels, marks)
+    assert np.array_equal(marks, ((dense(graph) > 0) & (labels != labels[:, None])).any(axis=1))
+    assert 5 < marks.sum() < 300
 
 
 @pytest.mark.parametrize("seed", range(12))
