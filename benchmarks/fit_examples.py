@@ -13,7 +13,7 @@ from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.patches.borders import Borders
 from intrinsic_gs_ns.patches.cues import measure_cues
 from intrinsic_gs_ns.patches.evidence import Evidence, gather_evidence
-from intrinsic_gs_ns.patches.merging import Merged, Stage, merge_regions
+from intrinsic_gs_ns.patches.merging import LEAST_ODDS, Merged, Stage, merge_regions
 from intrinsic_gs_ns.patches.odds import merge_odds
 from intrinsic_gs_ns.patches.regions import Regions
 from intrinsic_gs_ns.patches.sums import dot, sum_by
@@ -67,7 +67,7 @@ def replay(evidence: Evidence, weights: Mapping[str, float]) -> tuple[Merged, Ex
     def judge(regions: MaskedRegions, borders: Borders, stage: Stage) -> np.ndarray:
         cues = measure_cues(regions, borders, evidence.up)
         odds = merge_odds(regions, borders, stage, evidence.up, weights)
-        if stage == "parts" or (stage == "objects" and not (odds > 0).any()):
+        if stage == "parts" or (stage == "objects" and odds.max(initial=0) <= LEAST_ODDS[stage]):
             same, stakes = _answers(regions, borders, cues)
             # A region needs only its best true border to pass, and its best false one to fail.
             rivals, pull = 2 * borders.first + same, np.exp(odds.clip(-20, 20)) * (stakes > 0)

@@ -28,7 +28,7 @@ from intrinsic_gs_ns.threads import serial_blas
 CUES = [name for name in WEIGHTS if name != "prior"]
 ABLATIONS = {
     "motion": ("strain", "escort"),
-    **{name: (name,) for name in CUES},
+    **{name: (name,) for name in [*CUES, *ASSEMBLY_WEIGHTS["objects"]]},
 }
 
 
@@ -88,17 +88,16 @@ def main(folder: Path, /, rounds: int = 3, seeds: int = 3, ablate: bool = False)
         weights = fit_without(examples)
     print({name: round(weight, 2) for name, weight in weights.items()})
 
-    variants = {"all cues": (), "no joint": ()} if ablate else {"all cues": ()}
-    variants |= {f"no {name}": cues for name, cues in ABLATIONS.items() if ablate}
+    variants = {"all cues": ()} | {f"no {name}": cues for name, cues in ABLATIONS.items() if ablate}
     fitted = {
         (v, name): fit_without(examples, name, cues) for v, cues in variants.items() for name in examples
     }
     scores: dict[tuple[str, str, bool], list[float]] = {}
     for seed in range(seeds):
         for labelled, bare, evidence in cases(scenes, seed):
-            for variant in variants:
+            for variant, dropped in variants.items():
                 judge = partial(merge_odds, up=evidence.up, weights=fitted[variant, labelled.name])
-                with patch.dict(ASSEMBLY_WEIGHTS["objects"], {"joint": 0} if variant == "no joint" else {}):
+                with patch.dict(ASSEMBLY_WEIGHTS["objects"], dict.fromkeys(dropped, 0)):
                     merged = merge_regions(evidence.regions, evidence.borders, judge)
                 scores.setdefault((variant, labelled.name, bare), []).append(labelled.score(evidence, merged))
 

@@ -43,7 +43,8 @@ def _follow_fellow_travellers(evidence: Evidence, pose: Poser, patches: np.ndarr
     if not len(rows):
         return
     # A large body can hide a floor whose nearest visible part is far off, so each sort offers candidates.
-    sorts = [sort for sort in (seen[moves[patches[seen]]], seen[~moves[patches[seen]]]) if len(sort)]
+    # So do further patches, since the nearest may straddle two bodies and follow neither.
+    sorts = [sort for sort in (seen[moves[patches[seen]]], seen[~moves[patches[seen]]], leaders) if len(sort)]
     found = [nearest_neighbours(means[sort], _CANDIDATES, means[rows]) for sort in sorts]
     candidates = np.hstack([sort[nearest] for sort, (nearest, _) in zip(sorts, found, strict=True)])
     guides, costs = patches[candidates], np.hstack([squared for _, squared in found])

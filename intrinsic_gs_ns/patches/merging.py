@@ -16,6 +16,8 @@ Stage = Literal["parts", "objects", "scraps", "groups"]
 Judge = Callable[[Regions, Borders, Stage], np.ndarray]
 """The (E,) log-odds that each border, smaller region first, should go at this stage."""
 
+LEAST_ODDS = {"parts": 0.5, "objects": 0.2, "scraps": 0.0, "groups": 0.0}
+"""A false merge is never undone, so doubtful ones wait until the parts are whole and more can be told."""
 _ODDS_A_STEP = 1.5
 """One step of granularity, in log-odds."""
 _SHARE_A_ROUND = 0.4
@@ -46,14 +48,15 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
         odds = judge(regions, borders, stage)
         if stage in ("parts", "objects"):
             rivalries[nodes] = _rivalries(regions, borders, odds)
-        if stage != "groups" and not (odds > 0).any():
+        surplus = odds - LEAST_ODDS[stage]
+        if stage != "groups" and not (surplus > 0).any():
             if stages.pop(0) == "parts":
                 # Only whole parts have paths steady enough to show that they belong to one body.
                 borders = Borders.joined([borders, rigid_ties(regions)])
             continue
-        levels = _levels(odds, stage)
+        levels = _levels(surplus, stage)
         hosts = np.arange(len(regions))
-        for border in _round_of_merges(regions, borders, odds):
+        for border in _round_of_merges(regions, borders, surplus):
             guest, host = borders.first[border], borders.second[border]
             merges.append((nodes[guest], nodes[host]))
             made_at.append(odds[border])

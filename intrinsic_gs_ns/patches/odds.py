@@ -7,7 +7,7 @@ import numpy as np
 from .assembly import measure_assembly
 from .borders import TIED, Borders
 from .cues import measure_cues
-from .merging import Stage
+from .merging import LEAST_ODDS, Stage
 from .regions import Regions
 
 WEIGHTS = {
@@ -31,10 +31,10 @@ WEIGHTS = {
     "proportion": -0.74,
 }
 ASSEMBLY_WEIGHTS: dict[Stage, dict[str, float]] = {
-    "objects": {"joint": 1.6},
+    "objects": {"joint": 1.6, "afloat": 0.7},
     "groups": {"joint": 1.6, "afloat": 2.5, "things": 3.0},
 }
-"""Set by hand, and added once the parts are whole."""
+"""Not fitted, but chosen from a few values on the suite. They are added once the parts are whole."""
 SCRAP_PIXELS = 45.0
 _SCRAP_ODDS = 5.0
 
@@ -48,10 +48,12 @@ def merge_odds(
         return odds
     if stage == "scraps":
         # Too little shows of a scrap to be an object, so it belongs to its likeliest neighbour.
-        return np.where(regions.substances[borders.first] < SCRAP_PIXELS, odds + _SCRAP_ODDS, -1.0)
+        # Specks that are strewn more widely than that neighbour cannot be a piece of it.
+        fits = regions.radii[borders.first] < regions.radii[borders.second]
+        return np.where(fits & (regions.substances[borders.first] < SCRAP_PIXELS), odds + _SCRAP_ODDS, -1.0)
     odds += _weighted(measure_assembly(regions, borders, up), ASSEMBLY_WEIGHTS[stage])
     is_sky = regions.are_remote[borders.first] & regions.are_remote[borders.second]
-    return np.where(is_sky | (borders.sums[:, TIED] > 0), np.maximum(odds, 0.1), odds)
+    return np.where(is_sky | (borders.sums[:, TIED] > 0), np.maximum(odds, LEAST_ODDS[stage] + 0.1), odds)
 
 
 def _weighted(cues: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
