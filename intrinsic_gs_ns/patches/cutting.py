@@ -20,10 +20,8 @@ _PIXELS_A_RESOLUTION = 20_000
 class Patches:
     labels: np.ndarray
     """(M,) int32: the patch of each observed Gaussian."""
-    graph: Graph
-    """The affinity graph of the observed Gaussians."""
     links: Graph
-    """The same, with one node a patch."""
+    """The affinity graph, with one node a patch."""
 
     def __len__(self) -> int:
         return len(self.links)
@@ -31,16 +29,21 @@ class Patches:
 
 def cut_patches(gaussians: Gaussians, observation: Observation, seed: int) -> Patches:
     """The number of patches follows the number of pixels, so a denser splat only has fuller patches."""
-    neighbours, _ = nearest_neighbours(gaussians.means[observation.rows], _NEIGHBOURS)
+    graph = surface_graph(gaussians, observation)
+    labels = leiden(graph, max(observation.pixels.sum() / _PIXELS_A_RESOLUTION, 30), seed=seed)
+    return Patches(labels, contract(graph, labels, int(labels.max()) + 1))
+
+
+def surface_graph(gaussians: Gaussians, observation: Observation) -> Graph:
+    """The affinity graph of the observed Gaussians."""
+    neighbours = nearest_neighbours(gaussians.means[observation.rows], _NEIGHBOURS)[0]
     colours = (observation.colours + gaussians.colours[observation.rows]) / 2
     looks = np.c_[
         colours / _COLOUR_BANDWIDTH, observation.normals / _NORMAL_BANDWIDTH, observation.pixels**0.25
-    ]
+    ].astype(np.float32)
     weights = np.empty(neighbours.shape, np.float32)
-    run_blocks(_affinities, len(neighbours), neighbours, looks.astype(np.float32), weights)
-    graph = symmetric_graph(neighbours, weights)
-    labels = leiden(graph, max(observation.pixels.sum() / _PIXELS_A_RESOLUTION, 30), seed=seed)
-    return Patches(labels, graph, contract(graph, labels, int(labels.max()) + 1))
+    run_blocks(_affinities, len(neighbours), neighbours, looks, weights)
+    return symmetric_graph(neighbours, weights)
 
 
 @vector_kernel

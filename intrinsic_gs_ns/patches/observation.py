@@ -7,11 +7,12 @@ import numpy as np
 
 from ..rendering.surface import Surface, survey
 from ..scene import Camera, Gaussians, RasterRules
-from ..threads import map_threads, vector_kernel
+from ..threads import map_threads, thread_count, vector_kernel
 from .sums import sum_by
 
 _MIN_PIXELS = 0.3
 _MIN_OPACITY = 0.05
+_VIEWS_A_THREAD = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +45,16 @@ def observe(gaussians: Gaussians, cameras: tuple[Camera, ...], rules: RasterRule
         return surface, samples
 
     gaussians.colours  # noqa: B018 - computed once, before the threads ask for it
-    looks = map_threads(look, cameras)
-    seen = np.zeros(len(gaussians), bool)
-    for surface, _ in looks:
-        seen[surface.seen_rows] = True
-    rows, places = np.flatnonzero(seen), np.cumsum(seen) - 1
-    sums = np.zeros((len(rows), 8))
-    for surface, samples in looks:
-        sum_by(places[surface.seen_rows], samples, into=sums)
-    solid = (sums[:, 0] > _MIN_PIXELS) & (gaussians.opacities[rows] > _MIN_OPACITY)
-    pixels = sums[solid, 0]
-    means = (sums[solid, 1:] / pixels[:, None]).astype(np.float32)
-    return Observation(
-        [surface for surface, _ in looks], rows[solid], pixels, means[:, :3], means[:, 3:6], means[:, 6]
-    )
+    surfaces, sums = [], np.zeros((len(gaussians), 8))
+    batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
+    for start in range(0, len(cameras), batch):
+        for surface, samples in map_threads(look, cameras[start : start + batch]):
+            surfaces.append(surface)
+            sum_by(surface.seen_rows, samples, into=sums)
+    rows = np.flatnonzero((sums[:, 0] > _MIN_PIXELS) & (gaussians.opacities > _MIN_OPACITY))
+    pixels = sums[rows, 0]
+    means = (sums[rows, 1:] / pixels[:, None]).astype(np.float32)
+    return Observation(surfaces, rows, pixels, means[:, :3], means[:, 3:6], means[:, 6])
 
 
 @vector_kernel

@@ -14,6 +14,7 @@ from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.patches import borders as columns
 from intrinsic_gs_ns.patches.borders import Borders
 from intrinsic_gs_ns.patches.cues import measure_cues
+from intrinsic_gs_ns.patches.cutting import surface_graph
 from intrinsic_gs_ns.patches.evidence import gather_evidence
 from intrinsic_gs_ns.patches.margins import node_margins
 from intrinsic_gs_ns.patches.merging import merge_regions
@@ -70,7 +71,7 @@ def test_a_plane_is_observed_at_its_own_depth_colour_and_normal():
 
 
 def test_affinities_follow_their_formula(evidence):
-    seen, graph = evidence.observation, evidence.patches.graph
+    seen, graph = evidence.observation, surface_graph(evidence.gaussians, evidence.observation)
     first, second = np.repeat(np.arange(len(graph)), np.diff(graph.indptr)), graph.indices
     colours = (seen.colours + evidence.gaussians.colours[seen.rows]) / 2
 
