@@ -50,7 +50,7 @@ def _iterate(
     random: np.random.Generator,
 ) -> np.ndarray:
     """Move, refine and contract, until no two nodes of the contracted graph belong together."""
-    levels = []
+    levels: list[np.ndarray] = []
     while True:
         count = len(graph)
         rows = (graph.indptr, graph.indices.view(np.uint32), graph.weights, volumes, penalty)
