@@ -29,7 +29,7 @@ def parent_of(grouping: Grouping, selected: np.ndarray, anchor: int) -> np.ndarr
     rings, never = _row_rings(grouping, anchor)
     size = np.count_nonzero(selected)
     sizes = size + np.bincount(rings[~selected], minlength=never)[:never].cumsum()
-    notable = sizes[min(np.searchsorted(sizes, (1 + _NOTABLE) * size), never - 1)]
+    notable = sizes[min(int(np.searchsorted(sizes, (1 + _NOTABLE) * size)), never - 1)]
     return selected | (rings < np.searchsorted(sizes, (1 + _CRUMBS) * notable, side="right"))
 
 

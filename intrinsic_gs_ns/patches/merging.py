@@ -36,7 +36,7 @@ class Merged:
 def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
     """Each round makes many merges that barely affect one another, so a few dozen rounds suffice."""
     leaf_count = len(regions)
-    nodes = np.arange(leaf_count)
+    nodes: np.ndarray = np.arange(leaf_count)
     merges: list[tuple[int, int]] = []
     made_at: list[float] = []
     heights = [FINEST + 1e-3] * leaf_count

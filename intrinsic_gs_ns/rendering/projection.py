@@ -32,7 +32,7 @@ def project(gaussians: Gaussians, camera: Camera, rules: RasterRules) -> tuple[n
     """The (M, 12) splats that reach the image, nearest first, and the (M,) row of each."""
     count = len(gaussians)
     splats, rows = np.empty((count, 12), np.float32), np.empty(count, np.int32)
-    keys = np.empty(count, np.uint64)
+    keys: np.ndarray = np.empty(count, np.uint64)
     lens = np.array(
         [camera.fx, camera.fy, camera.cx, camera.cy, camera.width, camera.height, rules.near], "f8"
     )

@@ -72,7 +72,7 @@ def _view(
     check_holds(len(content), math.prod(shape) * dtype.itemsize)
     # The constructor refuses an offset or strides that reach outside the buffer.
     strides = [int(stride) * dtype.itemsize for stride in strides]
-    array = np.ndarray(shape, dtype, content, int(offset) * dtype.itemsize, strides)
+    array: np.ndarray = np.ndarray(shape, dtype, content, int(offset) * dtype.itemsize, strides)
     if dtype.kind == "u":  # bfloat16 is the upper half of a float32
         return (array.astype(np.uint32) << 16).view(np.float32)
     # A slice is copied, so that it does not keep its whole storage alive.
