@@ -97,14 +97,13 @@ def _default_folder(path: Path) -> Path:
     """NAME-objects, with a number if that holds the result of another scene."""
     from ..export.names import numbered
     from ..readers.files.paths import absolute
-    from ..result.layout import SUMMARY, read_summary
+    from ..result.layout import SUMMARY, read_summary, recorded_places
 
     def is_free(folder: Path) -> bool:
         if not (folder / SUMMARY).exists():
             return True
-        source = read_summary(folder)["source"]
         # The result may have moved with its scene, and a folder stands for the one scene in it.
-        places = [folder / source[key] for key in ("path", "relative_path") if key in source]
+        places = recorded_places(folder, read_summary(folder)["source"], "path")
         place = next(filter(Path.exists, places), None)
         return place is not None and place.resolve().is_relative_to(path)
 

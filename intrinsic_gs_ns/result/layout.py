@@ -39,6 +39,13 @@ def read_summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
+def recorded_places(folder: Path, source: dict[str, Any], key: str) -> list[Path]:
+    """Where the summary's "path" or "data" was, and where it is if it moved with the folder."""
+    if key not in source:
+        return []
+    return [Path(str(source[key])), folder / str(source.get(f"relative_{key}", source[key]))]
+
+
 def replaceable_files(folder: Path) -> list[str]:
     """The files of an earlier result. Refuses a folder where a save would destroy anything else."""
     recover(folder)

@@ -107,7 +107,7 @@ def _places(folder: Path, recorded: dict[str, Any], key: str) -> list[Path]:
         return []
     # The result may have been written on another system.
     name = str(recorded[key]).replace("\\", "/").rpartition("/")[2]
-    places = [Path(str(recorded[key])), folder / str(recorded.get(f"relative_{key}", recorded[key]))]
+    places = layout.recorded_places(folder, recorded, key)
     if key == "path":  # only a scene has a fingerprint, which makes guesses safe
         places += [folder.parent / name, folder / name, Path(name), DEMO.parent / name]
     return list(

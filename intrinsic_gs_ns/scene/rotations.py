@@ -9,6 +9,12 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.finfo(lengths.dtype).tiny)
 
 
+def upright_axes(up: np.ndarray) -> np.ndarray:
+    """A (3, 3) rotation whose rows are two level directions and then the unit vector `up`."""
+    east = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
+    return np.array([east, np.cross(up, east), up])
+
+
 def quats_to_matrices(quats_wxyz: np.ndarray) -> np.ndarray:
     """(N, 4) to (N, 3, 3), by the formula for unit quaternions. It does not normalise."""
     w, x, y, z = quats_wxyz.T

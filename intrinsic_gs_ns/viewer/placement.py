@@ -11,7 +11,7 @@ from ..editing import Session
 from ..editing.picking import pick
 from ..scene import Camera, Gaussians
 from ..scene.framing import robust_bounds
-from ..scene.rotations import quats_to_matrices, unit
+from ..scene.rotations import quats_to_matrices, unit, upright_axes
 from ..scene.scene import MIDDLE_TIME
 from ..viewpoints import showcase_cameras
 
@@ -33,9 +33,7 @@ class Placement:
     def upright(gaussians: Gaussians, up: np.ndarray) -> Placement:
         """Centred, of a convenient size, and with `up` along viser's z."""
         centre, radius = robust_bounds(gaussians)
-        z = unit(up.astype(np.float64))
-        x = unit(np.cross(z, np.eye(3)[np.argmin(np.abs(z))]))
-        return Placement(np.array([x, np.cross(z, x), z]), centre, _RADIUS / radius)
+        return Placement(upright_axes(unit(up.astype(np.float64))), centre, _RADIUS / radius)
 
     def to_world(self, points: np.ndarray) -> np.ndarray:
         return self.scale * (points - self.centre) @ self.rotation.T

@@ -7,7 +7,7 @@ that see the most Gaussians clearly are kept.
 import numpy as np
 
 from ..scene import Camera, Gaussians
-from ..scene.rotations import unit
+from ..scene.rotations import upright_axes
 from ..threads import map_threads
 from .sight_lines import Proposer, from_above, from_outside, suited_proposer
 from .sketch import Sketch, detail_seen, draw_sketch
@@ -32,8 +32,7 @@ def showcase_cameras(gaussians: Gaussians, up: np.ndarray, count: int) -> tuple[
     sketch = draw_sketch(gaussians, 0)
     if (propose := suited_proposer(sketch, up)) is not from_outside:
         return _best_views(sketch, up, propose, count, 0)
-    east = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
-    axes = np.array([east, np.cross(up, east), up])
+    axes = upright_axes(up)
     # Detail crowds at one end of many things, so the centre of mass would crop the other.
     middle = np.quantile(sketch.targets @ axes.T, [0.005, 0.995], axis=0).mean(axis=0) @ axes
     reach = np.quantile(np.linalg.norm(sketch.targets - middle, axis=1), 0.98) or 1.0

@@ -8,19 +8,8 @@ from pathlib import Path
 PACKAGE = Path(__file__).resolve().parents[2] / "intrinsic_gs_ns"
 LAYERS = [
     *("errors", "options", "threads", "journal", "limits", "scene", "motion", "rendering", "readers"),
-    *(
-        "graph",
-        "viewpoints",
-        "cues",
-        "partition",
-        "patches",
-        "presets",
-        "result",
-        "export",
-        "evaluation",
-        "editing",
-    ),
-    *("api", "viewer", "nerfstudio_plugin", "command", "__main__"),
+    *("graph", "viewpoints", "cues", "partition", "patches", "presets", "result"),
+    *("export", "evaluation", "editing", "api", "viewer", "nerfstudio_plugin", "command", "__main__"),
 ]
 FILES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
