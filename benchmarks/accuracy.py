@@ -16,10 +16,10 @@ import tyro
 from accuracy_measures import Measured, Truth, margin_auc
 
 from intrinsic_gs_ns import InputError, Scene, read_scene, segment
-from intrinsic_gs_ns.export.transform import transform
-from intrinsic_gs_ns.presets.registry import Settings, resolve_preset
+from intrinsic_gs_ns.methods.registry import Settings, resolve_preset
 from intrinsic_gs_ns.scene import Gaussians
 from intrinsic_gs_ns.scene.rotations import quats_to_matrices, unit
+from intrinsic_gs_ns.scene.transform import transform
 
 Input = Literal["full", "no-photos", "bare", "transformed"]
 

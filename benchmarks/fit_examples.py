@@ -10,13 +10,13 @@ import numpy as np
 from intrinsic_gs_ns import Scene
 from intrinsic_gs_ns.evaluation import read_masks
 from intrinsic_gs_ns.journal import Journal
-from intrinsic_gs_ns.patches.borders import Borders
-from intrinsic_gs_ns.patches.cues import measure_cues
-from intrinsic_gs_ns.patches.evidence import Evidence, gather_evidence
-from intrinsic_gs_ns.patches.merging import LEAST_ODDS, Merged, Stage, merge_regions
-from intrinsic_gs_ns.patches.odds import merge_odds
-from intrinsic_gs_ns.patches.regions import Regions
-from intrinsic_gs_ns.patches.sums import dot, sum_by
+from intrinsic_gs_ns.methods.default.borders import Borders
+from intrinsic_gs_ns.methods.default.cues import measure_cues
+from intrinsic_gs_ns.methods.default.evidence import Evidence, gather_evidence
+from intrinsic_gs_ns.methods.default.merge import LEAST_ODDS, Merged, Stage, merge_regions
+from intrinsic_gs_ns.methods.default.odds import merge_odds
+from intrinsic_gs_ns.methods.default.regions import Regions
+from intrinsic_gs_ns.methods.default.sums import dot, sum_by
 from intrinsic_gs_ns.rendering.sequence import open_frames
 
 

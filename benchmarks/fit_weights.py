@@ -17,10 +17,10 @@ from fit_examples import Examples, fit, mask_weights, masked_evidence, replay
 from intrinsic_gs_ns import Scene, read_scene
 from intrinsic_gs_ns.evaluation import Tally, read_masks
 from intrinsic_gs_ns.evaluation.masks import Masks
-from intrinsic_gs_ns.patches.evidence import Evidence
-from intrinsic_gs_ns.patches.merging import Merged, merge_regions
-from intrinsic_gs_ns.patches.odds import ASSEMBLY_WEIGHTS, WEIGHTS, merge_odds
-from intrinsic_gs_ns.presets.default import conclude
+from intrinsic_gs_ns.methods.default.evidence import Evidence
+from intrinsic_gs_ns.methods.default.merge import Merged, merge_regions
+from intrinsic_gs_ns.methods.default.odds import ASSEMBLY_WEIGHTS, WEIGHTS, merge_odds
+from intrinsic_gs_ns.methods.default.pipeline import conclude
 from intrinsic_gs_ns.rendering import Frame
 from intrinsic_gs_ns.rendering.sequence import open_frames
 from intrinsic_gs_ns.threads import serial_blas

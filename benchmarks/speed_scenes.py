@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from intrinsic_gs_ns import Scene, read_scene
+from intrinsic_gs_ns.formats.ply import write_ply
 from intrinsic_gs_ns.graph import spatial_order
-from intrinsic_gs_ns.result.ply import write_ply
+from intrinsic_gs_ns.rendering.up import estimate_up
 from intrinsic_gs_ns.scene import Gaussians
 from intrinsic_gs_ns.scene.framing import robust_bounds
-from intrinsic_gs_ns.viewpoints import estimate_up
 
 _SPACING = 3.0  # between copies, in radii
 _WIDTH, _DEPTH, _INPUTS = 256, 8, 63 + 21

@@ -19,10 +19,10 @@ from speed_tools import Cost, peak_memory, timed
 
 from intrinsic_gs_ns import PaperSettings, Scene, read_scene
 from intrinsic_gs_ns.graph import Graph, spatial_order
+from intrinsic_gs_ns.graph.leiden import leiden, objective
 from intrinsic_gs_ns.journal import Journal
-from intrinsic_gs_ns.partition.leiden import leiden, objective
-from intrinsic_gs_ns.presets.paper import partition
-from intrinsic_gs_ns.presets.paper_graph import affinity_graph
+from intrinsic_gs_ns.methods.paper.graph import affinity_graph
+from intrinsic_gs_ns.methods.paper.pipeline import partition
 from intrinsic_gs_ns.scene import Gaussians
 from intrinsic_gs_ns.scene.rotations import quats_to_matrices, unit
 

@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from .api import evaluate, segment
     from .errors import InputError
     from .export import export_objects, render_views, to_splats
-    from .presets.default_settings import DefaultSettings
-    from .presets.paper_settings import PaperSettings
+    from .methods.default.settings import DefaultSettings
+    from .methods.paper.settings import PaperSettings
     from .readers import DEMO, read_scene
     from .result import Result, SceneObject, load_labels, load_result
     from .scene import Scene
@@ -36,8 +36,8 @@ _MODULES = {
     ".api": ("evaluate", "segment"),
     ".errors": ("InputError",),
     ".export": ("export_objects", "render_views", "to_splats"),
-    ".presets.default_settings": ("DefaultSettings",),
-    ".presets.paper_settings": ("PaperSettings",),
+    ".methods.default.settings": ("DefaultSettings",),
+    ".methods.paper.settings": ("PaperSettings",),
     ".readers": ("DEMO", "read_scene"),
     ".result": ("Result", "SceneObject", "load_labels", "load_result"),
     ".scene": ("Scene",),

@@ -15,7 +15,7 @@ from typing import Annotated, Any
 import tyro
 
 from ..errors import InputError
-from ..presets.registry import resolve_preset
+from ..methods.registry import resolve_preset
 from .evaluate import Evaluate
 from .export import Export
 from .render import Render

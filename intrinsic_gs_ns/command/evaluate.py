@@ -32,7 +32,7 @@ class Evaluate:
 
     def run(self) -> None:
         from ..api import evaluate
-        from ..readers.files.faults import reading
+        from ..files.faults import reading
         from .terminal import progress, say, show_table
 
         if self.labels and self.opening.granularity is not None:

@@ -9,8 +9,8 @@ from typing import Annotated, Literal
 import tyro
 
 from ..errors import InputError
+from ..methods.registry import Settings
 from ..options import Device
-from ..presets.registry import Settings
 from .shared import Flag, check_address, serve
 
 
@@ -96,7 +96,7 @@ class Demo(_Options):
 def _default_folder(path: Path) -> Path:
     """NAME-objects, with a number if that holds the result of another scene."""
     from ..export.names import numbered
-    from ..readers.files.paths import absolute
+    from ..files.paths import absolute
     from ..result.layout import SUMMARY, read_summary, recorded_places
 
     def is_free(folder: Path) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import spsolve
 
-from ..partition.grouping import Grouping
+from ..methods.grouping import Grouping
 from .stepping import rings_around
 
 

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from ..partition.grouping import Grouping
-from ..partition.hierarchy import Hierarchy
+from ..methods.grouping import Grouping, Hierarchy
 
 # A binary tree gathers crumbs one at a time. A step worth a click changes this share of the selection.
 _NOTABLE = 0.15

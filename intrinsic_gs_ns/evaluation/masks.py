@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
-from ..readers.files.faults import reading
-from ..readers.files.images import image_size, read_image
+from ..files.faults import reading
+from ..files.images import image_size, read_image
 from ..readers.photos import undistort
 from ..scene import Camera, Scene
 

@@ -7,8 +7,8 @@ from os import PathLike
 import numpy as np
 
 from ..errors import InputError
+from ..files.paths import absolute
 from ..options import Rule, check_choice
-from ..readers.files.paths import absolute
 from ..rendering.frame import Frame
 from ..rendering.sequence import open_frames
 from ..scene import Scene

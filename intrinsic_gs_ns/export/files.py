@@ -9,18 +9,18 @@ from typing import cast
 import numpy as np
 
 from ..errors import InputError
+from ..files.paths import absolute
+from ..files.staging import files_in, refuse_overwriting, staged
+from ..formats.ply import write_ply
 from ..options import Coordinates, Format, Only, Up, check_choice
-from ..readers.files.paths import absolute
 from ..result import Result
 from ..result.objects import rows_by_label
-from ..result.ply import write_ply
 from ..result.saving import object_stem
-from ..result.staging import files_in, refuse_overwriting, staged
+from ..scene.transform import with_sh_degree
 from ..threads import map_threads
 from .names import named_stem
 from .posing import check_time, placement, posed
 from .selection import select_rows
-from .transform import with_sh_degree
 
 MAX_FRAMES = 100_000
 _FILE_FORMATS = ("ply", "spz", "splat")
@@ -127,11 +127,11 @@ class _Writer:
         if self.format == "ply":
             write_ply(path, scene, rows, gaussians, labels=labels)
         elif self.format == "spz":
-            from .spz import write_spz
+            from ..formats.spz import write_spz
 
             write_spz(path, gaussians, antialiased=scene.rules.antialiased)
         else:
-            from .splat import write_splat
+            from ..formats.splat import write_splat
 
             write_splat(path, gaussians)
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..readers.files.paths import absolute
+from ..files.paths import absolute
 from ..result import SceneObject
 from ..result.saving import object_stem
 

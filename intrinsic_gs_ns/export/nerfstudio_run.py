@@ -10,13 +10,13 @@ import numpy as np
 import yaml
 
 from ..errors import InputError
+from ..files.checkpoint import read_tensors
+from ..files.config import read_config
+from ..files.faults import reading
+from ..files.staging import files_in, refuse_overwriting, staged
 from ..readers.datasets import Trainer
 from ..readers.datasets.finding import find_dataset
-from ..readers.files.checkpoint import read_tensors
-from ..readers.files.config import read_config
-from ..readers.files.faults import reading
 from ..readers.runs.splatfacto import MODELS, run_folder
-from ..result.staging import files_in, refuse_overwriting, staged
 from ..scene import Scene
 from .names import safe_name
 

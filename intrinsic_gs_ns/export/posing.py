@@ -7,7 +7,7 @@ from ..options import Coordinates, Up, check_choice
 from ..result import Result
 from ..scene import Gaussians, Scene
 from ..scene.framing import robust_bounds
-from .transform import transform
+from ..scene.transform import transform
 
 DEFAULT_UP: Up = "minus-y"
 """What COLMAP's cameras, and so most splat viewers, take for up."""

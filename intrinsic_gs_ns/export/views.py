@@ -10,17 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..files.paths import absolute
+from ..files.staging import files_in, refuse_overwriting, staged
 from ..limits import MAX_IMAGE_PIXELS
 from ..options import Only, Output, Split, check_choice
-from ..readers.files.paths import absolute
 from ..rendering import Frame, resolve_device
 from ..rendering.sequence import open_frames
+from ..rendering.viewpoints import showcase_cameras
 from ..result import Result
 from ..result.images import numbered_overlay, overlay, to_bytes, write_png
-from ..result.staging import files_in, refuse_overwriting, staged
 from ..scene import Camera
 from ..threads import map_threads
-from ..viewpoints import showcase_cameras
 from .posing import check_time
 from .selection import select_rows
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from nerfstudio.viewer.viewer import Viewer
 
 from ..api import segment
-from ..api.tensors import scene_from_splats
 from ..errors import InputError
+from ..readers.tensors import scene_from_splats
 from ..scene import RasterRules, Scene
 from ..viewer.network import LOOPBACK, is_loopback
 from ..viewer.panel import Panel

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ..files.images import read_image
 from .camera_check import check_cameras
-from .files.images import read_image
 from .photos import read_photo
 from .registry import read_scene
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..files.faults import reading
+from ..files.images import open_image
 from ..scene import Camera
-from .files.faults import reading
-from .files.images import open_image
 
 
 def read_photo(camera: Camera, background: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> np.ndarray | None:

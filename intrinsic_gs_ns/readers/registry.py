@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 from typing import Protocol
 
+from ..files.faults import FileError, reading
+from ..files.paths import absolute
+from ..formats import SUFFIXES, read_splat_file, sog
 from ..scene import Scene
 from .datasets import Trainer, attach_dataset, locate_dataset
-from .files.faults import FileError, reading
-from .files.paths import absolute
 from .runs import dynamic3d, gsplat_trainer, model_folder, sequence, splatfacto, splatfacto_export
-from .splats import SUFFIXES, read_splat_file, sog
 
 
 class Run(Protocol):

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..scene import Camera, Gaussians, RasterRules
+from ..scene.harmonics import shade
 from ..threads import run_blocks
 from .compositing import blend_tiles, label_tiles, weigh_tiles
 from .frame import Frame
-from .harmonics import shade
 from .projection import project
 from .tiles import bin_splats
 

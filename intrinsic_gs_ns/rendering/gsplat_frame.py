@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from ..scene import Camera, Gaussians, RasterRules
+from ..scene.harmonics import shade
 from .frame import Frame
-from .harmonics import shade
 from .projection import BLUR
 
 DEVICE = "cuda"

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..partition.grouping import KINDS, Grouping
-from ..partition.hierarchy import Hierarchy
-from ..readers.files.faults import reading
+from ..files.faults import reading
+from ..methods.grouping import KINDS, Grouping, Hierarchy
 from ..scene import Camera, Gaussians, RasterRules, Scene
 
 _GROUPING_TYPES = {

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..readers.files.faults import reading
+from ..files.faults import reading
+from ..files.staging import files_in, is_inside, recover, refuse_overwriting
 from ..threads import map_threads
-from .staging import files_in, is_inside, recover, refuse_overwriting
 
 FORMAT_VERSION = 1
 LABELS = "labels.npy"

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..files.faults import reading
+from ..files.paths import absolute
 from ..readers import DEMO, check_cameras, read_scene
-from ..readers.files.faults import reading
-from ..readers.files.paths import absolute
 from ..scene import Scene
 from . import layout
 from .arrays import read_grouping, read_snapshot

@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..partition.grouping import KINDS, WEAK_MARGIN, Grouping
-from ..partition.hierarchy import COARSEST, FINEST
+from ..methods.grouping import COARSEST, FINEST, KINDS, WEAK_MARGIN, Grouping
 from .edits import Edited
 from .palette import palette
 

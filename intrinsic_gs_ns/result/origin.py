@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..readers.files.faults import reading
+from ..files.faults import reading
 from ..scene import Scene
 
 _CHUNK = 1 << 20

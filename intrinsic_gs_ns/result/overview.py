@@ -3,10 +3,10 @@
 import numpy as np
 
 from ..rendering import open_frame
+from ..rendering.viewpoints import showcase_cameras, spread_cameras
 from ..scene import Camera, Scene
 from ..scene.scene import MIDDLE_TIME
 from ..threads import map_threads
-from ..viewpoints import showcase_cameras, spread_cameras
 from .images import numbered_overlay, to_bytes
 from .segmentation import Segmentation
 

@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..errors import InputError
-from ..readers.files.paths import absolute
+from ..files.paths import absolute
 from .edits import Edit
 from .saving import write_edits, write_folder
 from .segmentation import Segmentation

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..files.staging import staged
+from ..formats.ply import write_ply
 from ..scene import Scene
 from ..threads import map_threads
 from . import layout
@@ -19,9 +21,7 @@ from .images import write_png
 from .objects import rows_by_label
 from .origin import fingerprint
 from .overview import overview
-from .ply import write_ply
 from .segmentation import Segmentation
-from .staging import staged
 
 
 def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> None:

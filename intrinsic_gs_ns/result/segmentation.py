@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..partition.grouping import Grouping
+from ..methods.grouping import Grouping
 from ..scene import Scene
 from .edits import Edit, Edited, apply_edits
 from .objects import Cut, SceneObject, check_granularity, cut, describe

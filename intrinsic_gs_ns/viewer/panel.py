@@ -13,7 +13,7 @@ import viser
 from ..editing import Session
 from ..editing.pointer import click, drag
 from ..errors import InputError
-from ..partition.hierarchy import COARSEST, FINEST
+from ..methods.grouping import COARSEST, FINEST
 from ..scene import Gaussians
 from ..scene.scene import MIDDLE_TIME
 from . import exporting, page

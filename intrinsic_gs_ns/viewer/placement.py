@@ -9,11 +9,11 @@ import viser
 
 from ..editing import Session
 from ..editing.picking import pick
+from ..rendering.viewpoints import showcase_cameras
 from ..scene import Camera, Gaussians
 from ..scene.framing import robust_bounds
 from ..scene.rotations import quats_to_matrices, unit, upright_axes
 from ..scene.scene import MIDDLE_TIME
-from ..viewpoints import showcase_cameras
 
 _RADIUS = 20.0
 """viser keeps covariances as float16, which suits Gaussians of a scene this large."""

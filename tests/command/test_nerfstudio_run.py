@@ -10,7 +10,7 @@ from small_results import contents, read_ply
 
 from intrinsic_gs_ns import evaluate, export_objects, load_result, read_scene, segment
 from intrinsic_gs_ns.command import main
-from intrinsic_gs_ns.readers.files.config import read_config
+from intrinsic_gs_ns.files.config import read_config
 
 RUN = "outputs/balls/splatfacto/sample"
 

@@ -16,10 +16,10 @@ from small_results import (
 )
 
 from intrinsic_gs_ns import InputError, export_objects, read_scene, to_splats
-from intrinsic_gs_ns.export.transform import transform
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.result.edits import Delete, Rename
 from intrinsic_gs_ns.scene.rotations import quats_to_matrices, unit
+from intrinsic_gs_ns.scene.transform import transform
 
 
 @pytest.fixture

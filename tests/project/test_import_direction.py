@@ -7,9 +7,9 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parents[2] / "intrinsic_gs_ns"
 LAYERS = [
-    *("errors", "options", "threads", "journal", "limits", "scene", "motion", "rendering", "readers"),
-    *("graph", "viewpoints", "cues", "partition", "patches", "presets", "result"),
-    *("export", "evaluation", "editing", "api", "viewer", "nerfstudio_plugin", "command", "__main__"),
+    *("errors", "options", "threads", "journal", "limits", "scene", "files", "formats", "graph", "rendering"),
+    *("readers", "methods", "result", "editing", "export", "evaluation", "models", "api"),
+    *("viewer", "nerfstudio_plugin", "command", "__main__"),
 ]
 FILES = {
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
@@ -36,7 +36,7 @@ def layer(module):
 
 
 def test_no_module_imports_a_later_layer():
-    assert "intrinsic_gs_ns.readers" in imports("intrinsic_gs_ns.api.segmenting")
+    assert "intrinsic_gs_ns.readers" in imports("intrinsic_gs_ns.api")
     assert [
         (module, used) for module in FILES for used in imports(module) if layer(used) > layer(module)
     ] == []

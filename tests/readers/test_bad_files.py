@@ -18,8 +18,8 @@ import splat_files
 from splat_files import FIELDS, random_gaussians, write_model, write_ply
 
 from intrinsic_gs_ns.errors import InputError
-from intrinsic_gs_ns.export.splat import write_splat
-from intrinsic_gs_ns.export.spz import write_spz
+from intrinsic_gs_ns.formats.splat import write_splat
+from intrinsic_gs_ns.formats.spz import write_spz
 from intrinsic_gs_ns.readers import read_image, read_scene
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "40"))

@@ -13,8 +13,8 @@ from miniature_datasets import CASES, corrections, write_json
 from splat_files import RECORDED, random_gaussians, write_checkpoint, write_model, write_ply
 
 from intrinsic_gs_ns.errors import InputError
+from intrinsic_gs_ns.files.text import read_cfg_args
 from intrinsic_gs_ns.readers import read_scene
-from intrinsic_gs_ns.readers.files.text import read_cfg_args
 
 CAMERAS = dict(np.load(RECORDED / "cameras.npz"))
 MODELS = {

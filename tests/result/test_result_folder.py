@@ -22,7 +22,8 @@ from small_results import (
 )
 
 from intrinsic_gs_ns import InputError, Result, load_labels, load_result, read_scene
-from intrinsic_gs_ns.result import palette, ply
+from intrinsic_gs_ns.formats import ply
+from intrinsic_gs_ns.result import palette
 from intrinsic_gs_ns.result.edits import Rename
 
 FORMAT_1 = Path(__file__).parent / "format_1"

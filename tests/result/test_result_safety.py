@@ -11,7 +11,8 @@ import pytest
 from small_results import contents, file_result, grouping, memory_result, rows_of
 
 from intrinsic_gs_ns import InputError, Result, load_result, read_scene
-from intrinsic_gs_ns.result import saving, staging
+from intrinsic_gs_ns.files import staging
+from intrinsic_gs_ns.result import saving
 from intrinsic_gs_ns.result.edits import Delete, Rename
 
 

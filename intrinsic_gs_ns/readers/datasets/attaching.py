@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from ...files.faults import FileError, one_line, reading
 from ...scene import Scene
-from ..files.faults import FileError, one_line, reading
 from .conventions import Dataset, Trainer
 from .finding import find_dataset
 from .layouts import locate_dataset, read_dataset

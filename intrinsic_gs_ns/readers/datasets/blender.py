@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...files.faults import reading
+from ...files.images import image_size
+from ...files.text import read_json
 from ...scene import Camera
-from ..files.faults import reading
-from ..files.images import image_size
-from ..files.text import read_json
 from .conventions import NEU3D_FRAMES, Dataset, Trainer, as_matrix, latest_time, listed_path, listing, retimed
 from .nerfstudio import frame_camera
 

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from ..files.text import read_json
+from ...files.text import read_json
 from .conventions import (
     NEU3D_FRAMES,
     TEST,

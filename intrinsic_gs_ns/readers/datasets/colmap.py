@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
+from ...files.colmap import Lens, View, model_file, read_lenses, read_views
+from ...files.images import image_size
 from ...limits import MAX_FRAMES, check_limit
 from ...scene import Camera
 from ...scene.rotations import quats_to_matrices, unit
-from ..files.colmap import Lens, View, model_file, read_lenses, read_views
-from ..files.images import image_size
 from .conventions import TEST, TRAIN, Dataset, Trainer, every_nth, listed_path
 from .nerfstudio import split_views, use_downscaled
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..files.faults import FileError
+from ...files.faults import FileError
 from .conventions import Trainer, listed_path
 from .layouts import locate_dataset
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...files.faults import reading
+from ...files.images import image_size
+from ...files.text import read_json
 from ...limits import MAX_FRAMES, check_limit
 from ...scene import Camera
-from ..files.faults import reading
-from ..files.images import image_size
-from ..files.text import read_json
 from . import cameras_json
 from .conventions import (
     TEST,

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+from ...files.config import CLASS_KEY
+from ...files.faults import FileError, reading
 from ...scene import Camera
-from ..files.config import CLASS_KEY
-from ..files.faults import FileError, reading
 from . import blender, cameras_json, colmap, hypernerf, nerfstudio, neu3d, panoptic
 from .checks import checked
 from .conventions import TEST, TRAIN, Dataset, Trainer

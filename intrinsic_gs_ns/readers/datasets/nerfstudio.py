@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...files.images import image_size
+from ...files.text import read_json
 from ...scene import Camera
-from ..files.images import image_size
-from ..files.text import read_json
 from .conventions import (
     TEST,
     TRAIN,

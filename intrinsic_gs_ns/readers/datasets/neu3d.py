@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ..files.archive import read_npy
-from ..files.images import image_size
+from ...files.archive import read_npy
+from ...files.images import image_size
 from .conventions import NEU3D_FRAMES, TEST, TRAIN, Dataset, Trainer, centred_camera, listing, pose_from
 
 _DEFORMABLE_FRAMES = 24

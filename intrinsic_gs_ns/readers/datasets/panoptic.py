@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from ...files.faults import reading
+from ...files.text import read_json
 from ...scene import Camera
-from ..files.faults import reading
-from ..files.text import read_json
 from .conventions import Dataset, Trainer, as_matrix, listed_path, listing
 
 

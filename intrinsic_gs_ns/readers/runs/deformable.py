@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ...motion.deformable import DeformableMotion, DeformableNetwork
+from ...files.checkpoint import read_tensors
+from ...files.ply_elements import columns, numbered
 from ...scene import Motion, Scene
+from ...scene.motion.deformable import DeformableMotion, DeformableNetwork
 from ..datasets.conventions import Trainer, listed_path
-from ..files.checkpoint import read_tensors
-from ..files.ply import columns, numbered
 
 
 def locate(folder: Path, iteration: Path, trainer: Trainer) -> Path | None:

@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+from ...files.archive import npz_names, read_npz
+from ...formats.quantisation import rgb_to_sh
+from ...formats.trajectory import from_arrays
 from ...scene import INRIA_RULES, Scene, Source
 from ..datasets import Trainer, attach_dataset
-from ..files.archive import npz_names, read_npz
-from ..splats.decoding import rgb_to_sh
-from ..splats.trajectory import from_arrays
 
 _NAMES = {
     "means": "means3D",

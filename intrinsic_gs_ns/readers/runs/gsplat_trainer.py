@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...motion.network import linear
+from ...files.checkpoint import checkpoint_sections, read_tensors
+from ...files.config import read_config
+from ...files.faults import FileError, reading
+from ...formats import read_splat_file
+from ...formats.quantisation import check_count, no_higher_sh, rgb_to_sh, sigmoid
 from ...scene import SH_C0, Gaussians, RasterRules, Scene, Source
+from ...scene.motion.network import linear
 from ..datasets import Trainer, attach_dataset
-from ..files.checkpoint import checkpoint_sections, read_tensors
-from ..files.config import read_config
-from ..files.faults import FileError, reading
-from ..splats import read_splat_file
-from ..splats.decoding import check_count, no_higher_sh, rgb_to_sh, sigmoid
-from .gsplat_frame import read_in_run_frame
+from .gsplat_normalisation import read_in_run_frame
 from .steps import latest
 
 _CHECKPOINT = re.compile(r"ckpt_(\d+)(?:_rank(\d+))?\.pt")

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...errors import InputError
-from ...motion.hexplane import HexPlaneMotion, HexPlaneNetwork
+from ...files.checkpoint import read_tensors
+from ...files.faults import FileError
 from ...scene import Motion, Scene
+from ...scene.motion.hexplane import HexPlaneMotion, HexPlaneNetwork
 from ..datasets import Trainer
-from ..files.checkpoint import read_tensors
-from ..files.faults import FileError
 
 # Each head, the option that switches it off, and that option's default.
 _HEADS = {

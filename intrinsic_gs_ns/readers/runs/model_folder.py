@@ -7,11 +7,11 @@ from typing import Protocol
 
 import numpy as np
 
+from ...files.faults import FileError, reading
+from ...files.text import read_cfg_args
+from ...formats import read_splat_file, spacetime
 from ...scene import INRIA_RULES, Motion, Scene, Source
 from ..datasets import Trainer, attach_dataset
-from ..files.faults import FileError, reading
-from ..files.text import read_cfg_args
-from ..splats import read_splat_file, spacetime
 from . import deformable, hexplane
 from .steps import latest
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ...files.faults import FileError
+from ...formats import read_splat_file
 from ...limits import MAX_FRAMES, check_limit
-from ...motion.keyframes import FIELDS, KeyframeMotion
 from ...scene import Gaussians, Scene, Source
+from ...scene.motion.keyframes import FIELDS, KeyframeMotion
 from ..datasets import Trainer, attach_dataset
-from ..files.faults import FileError
-from ..splats import read_splat_file
 
 _FRAME = re.compile(r"(?!\.)(.*?)(\d+)((?:\.compressed)?\.ply|\.sog|\.spz|\.splat)", re.IGNORECASE)
 _CACHE_BYTES = 2**29

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...files.checkpoint import read_tensors
+from ...files.config import read_config
+from ...files.faults import FileError, reading
+from ...formats.quantisation import check_count, rgb_to_sh, sigmoid
 from ...scene import Gaussians, RasterRules, Scene, Source
 from ..datasets import Trainer, attach_dataset
 from ..datasets.finding import places
-from ..files.checkpoint import read_tensors
-from ..files.config import read_config
-from ..files.faults import FileError, reading
-from ..splats.decoding import check_count, rgb_to_sh, sigmoid
-from .nerfstudio_frame import Corrections, read_in_run_frame, saved_transform
+from .nerfstudio_normalisation import Corrections, read_in_run_frame, saved_transform
 from .steps import latest
 
 MODELS = "nerfstudio_models"

@@ -1,0 +1,125 @@
+"""PLY files as structured arrays."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, Literal
+
+import numpy as np
+
+from ..errors import InputError
+from ..limits import MAX_DECODED_BYTES, MAX_GAUSSIANS, MAX_HEADER_BYTES, check_limit
+from .faults import check_holds, quietly, reading
+
+_BYTE_ORDERS: dict[str, Literal["<", ">"]] = {
+    "binary_little_endian": "<",
+    "binary_big_endian": ">",
+    "ascii": "<",
+}
+_TYPES = {
+    **{"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"},
+    **{"half": "f2", "float": "f4", "double": "f8"},
+    **{f"{kind}{8 * size}": f"{kind[0]}{size}" for kind in ("int", "uint") for size in (1, 2, 4, 8)},
+    **{f"float{8 * size}": f"f{size}" for size in (2, 4, 8)},
+}
+
+
+@dataclass
+class Element:
+    count: int
+    properties: list[tuple[str, str]] = field(default_factory=list)
+    has_lists: bool = False
+
+
+@dataclass
+class Header:
+    encoding: str = ""
+    comments: list[str] = field(default_factory=list)
+    elements: dict[str, Element] = field(default_factory=dict)
+
+    def vertex_properties(self) -> set[str]:
+        return {name for name, _ in self.elements.get("vertex", Element(0)).properties}
+
+
+def read_header(path: Path) -> Header:
+    with reading(path), path.open("rb") as file:
+        return _parse_header(file)
+
+
+def read_elements(path: Path) -> dict[str, np.ndarray]:
+    """Each element's rows, little-endian, up to the first that has lists (a mesh's faces).
+
+    The file is read, not mapped: a mapping would lock it on Windows, and change when it is overwritten.
+    """
+    with reading(path), path.open("rb") as file:
+        header = _parse_header(file)
+        elements = {}
+        for name, element in header.elements.items():
+            if element.has_lists and element.count:
+                break
+            if element.properties:
+                elements[name] = _read_rows(file, element, header.encoding)
+        return elements
+
+
+def columns(rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    """(N, len(names)) float32. Neighbouring float32 properties give a view, at no cost."""
+    types, offsets = zip(*(rows.dtype.fields[name][:2] for name in names), strict=True)  # type: ignore[index]
+    if all(dtype == np.float32 for dtype in types):
+        if offsets == tuple(range(offsets[0], offsets[0] + 4 * len(names), 4)):
+            return rows.getfield(np.dtype(("<f4", (len(names),))), offsets[0])
+        if rows.itemsize % 4 == 0 and all(offset % 4 == 0 for offset in offsets):
+            return rows.view("<f4").reshape(len(rows), -1).take(np.array(offsets) // 4, axis=1)
+    return rows[list(names)].astype([(name, "f4") for name in names]).view("f4").reshape(len(rows), -1)
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}_{index}" for index in range(count)]
+
+
+def _parse_header(file: BinaryIO) -> Header:
+    if file.readline(16).strip() != b"ply":
+        raise InputError("it is not a PLY file: it does not begin with 'ply'")
+    header, element = Header(), None
+    while (line := file.readline(MAX_HEADER_BYTES)) and file.tell() <= MAX_HEADER_BYTES:
+        match line.decode("latin-1").split():
+            case ["end_header"] if header.encoding:
+                return header
+            case ["format", encoding, _] if encoding in _BYTE_ORDERS:
+                header.encoding = encoding
+            case ["comment" | "obj_info", *words]:
+                header.comments.append(" ".join(words))
+            case ["element", name, count] if count.isdecimal() and name not in header.elements:
+                element = header.elements[name] = Element(int(count))
+            case ["property", "list", _, _, _] if element:
+                element.has_lists = True
+            case ["property", kind, name] if element and kind in _TYPES:
+                element.properties.append((name, _TYPES[kind]))
+            case [_, *_] if line.endswith(b"\n"):
+                raise InputError(f"its PLY header has a line that makes no sense: {line[:60].strip()!r}")
+    raise InputError("it is truncated or damaged: its PLY header does not end")
+
+
+def _read_rows(file: BinaryIO, element: Element, encoding: str) -> np.ndarray:
+    dtype = np.dtype(element.properties).newbyteorder(_BYTE_ORDERS[encoding])
+    check_limit(element.count, MAX_GAUSSIANS, "rows")
+    check_limit(element.count * dtype.itemsize, MAX_DECODED_BYTES, "bytes")
+    held = os.fstat(file.fileno()).st_size - file.tell()
+    if encoding != "ascii":
+        check_holds(held, element.count * dtype.itemsize)
+        rows = np.fromfile(file, dtype, element.count)
+        return rows.astype(dtype.newbyteorder("<"), copy=False)
+    check_holds(held, element.count * len(element.properties))
+    lines = itertools.islice(filter(bytes.strip, file), element.count)
+    try:
+        with quietly():
+            rows = np.loadtxt(lines, dtype, ndmin=1)
+    except ValueError as error:
+        raise InputError(f"it is truncated or damaged: {str(error).partition(';')[0]}") from error
+    if len(rows) < element.count:
+        raise InputError(
+            f"it is truncated: its header claims {element.count:,} rows, and it holds {len(rows):,}"
+        )
+    return rows

@@ -1,0 +1,102 @@
+"""What the views tell of each Gaussian."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...rendering.surface import Surface, survey
+from ...scene import Camera, Gaussians, RasterRules
+from ...threads import map_threads, thread_count, vector_kernel
+from .sums import sum_by
+
+_MIN_PIXELS = 0.3
+_MIN_OPACITY = 0.05
+_VIEWS_A_THREAD = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """The M Gaussians that make up the visible surface."""
+
+    surfaces: list[Surface]
+    rows: np.ndarray
+    """(M,) ascending."""
+    pixels: np.ndarray
+    """(M,) blend weight, summed over the views."""
+    colours: np.ndarray
+    """(M, 3) what the views show where it lies, which is steadier than a half-hidden Gaussian's own."""
+    normals: np.ndarray
+    """(M, 3) of the rendered surface, facing the cameras. They are short where the views disagree."""
+    log_footprints: np.ndarray
+    """(M,) the logarithm of a pixel's width there: the unit in which the method measures lengths."""
+
+
+def observe(gaussians: Gaussians, cameras: tuple[Camera, ...], rules: RasterRules) -> Observation:
+    def look(camera: Camera) -> tuple[Surface, np.ndarray]:
+        surface = survey(gaussians, camera, rules)
+        view = surface.camera
+        samples = np.empty((len(surface.seen_rows), 8), np.float32)
+        lens = np.array([view.fx, view.fy, view.cx, view.cy], np.float64)
+        rotation = np.ascontiguousarray(view.world_to_camera[:3, :3], np.float64)
+        _sample(
+            surface.seen_at, surface.seen_pixels, surface.colour, surface.nearness, lens, rotation, samples
+        )
+        return surface, samples
+
+    gaussians.colours  # noqa: B018 - computed once, before the threads ask for it
+    surfaces, sums = [], np.zeros((len(gaussians), 8))
+    batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
+    for start in range(0, len(cameras), batch):
+        for surface, samples in map_threads(look, cameras[start : start + batch]):
+            surfaces.append(surface)
+            sum_by(surface.seen_rows, samples, into=sums)
+    rows = np.flatnonzero((sums[:, 0] > _MIN_PIXELS) & (gaussians.opacities > _MIN_OPACITY))
+    pixels = sums[rows, 0]
+    means = (sums[rows, 1:] / pixels[:, None]).astype(np.float32)
+    return Observation(surfaces, rows, pixels, means[:, :3], means[:, 3:6], means[:, 6])
+
+
+@vector_kernel
+def _sample(
+    seen_at: np.ndarray,
+    pixels: np.ndarray,
+    colour: np.ndarray,
+    nearness: np.ndarray,
+    lens: np.ndarray,
+    rotation: np.ndarray,
+    samples: np.ndarray,
+) -> None:
+    """For each splat: its weight, then that times colour, normal and log footprint at its centre."""
+    fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
+    height, width = nearness.shape
+    for splat in range(len(pixels)):
+        x, y = int(min(max(seen_at[splat, 0], 0), width - 1)), int(min(max(seen_at[splat, 1], 0), height - 1))
+        left, right, above, below = (
+            max(x - 1, 0),
+            min(x + 1, width - 1),
+            max(y - 1, 0),
+            min(y + 1, height - 1),
+        )
+        far_left, far_right = max(x - 2, 0), min(x + 2, width - 1)
+        far_above, far_below = max(y - 2, 0), min(y + 2, height - 1)
+        slope_x = nearness[y, far_right] - nearness[y, far_left]
+        slope_x += (
+            nearness[above, right] + nearness[below, right] - nearness[above, left] - nearness[below, left]
+        )
+        slope_y = nearness[far_below, x] - nearness[far_above, x]
+        slope_y += (
+            nearness[below, left] + nearness[below, right] - nearness[above, left] - nearness[above, right]
+        )
+        # Inverse depth is linear over a plane, and its coefficients are the plane's normal.
+        nx, ny = slope_x / 8 * fx, slope_y / 8 * fy
+        nz = nearness[y, x] - nx * (x + 0.5 - cx) / fx - ny * (y + 0.5 - cy) / fy
+        weight = pixels[splat]
+        towards = -weight / (math.sqrt(nx * nx + ny * ny + nz * nz) + 1e-30)
+        samples[splat, 0] = weight
+        for axis in range(3):
+            samples[splat, 1 + axis] = weight * colour[y, x, axis] / 255
+            samples[splat, 4 + axis] = towards * (
+                nx * rotation[0, axis] + ny * rotation[1, axis] + nz * rotation[2, axis]
+            )
+        samples[splat, 7] = weight * math.log(seen_at[splat, 2] / fx)

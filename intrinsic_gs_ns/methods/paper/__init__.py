@@ -1,0 +1,1 @@
+"""The method of the Intrinsic-GS paper."""

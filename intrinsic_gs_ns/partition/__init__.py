@@ -1,1 +1,0 @@
-"""From an affinity graph to communities and their hierarchy."""
