@@ -71,3 +71,5 @@ class Grouping:
     """(nodes,) bool."""
     up: np.ndarray
     """(3,) the estimated unit up direction."""
+    visibility: np.ndarray | None = None
+    """(N,) float32: each row's blend weight, summed over the views, where the method measured it."""
