@@ -11,7 +11,7 @@ import numpy as np
 
 from ..threads import kernel, run_blocks
 from . import Graph, members
-from . import affinity as contract
+from .affinity import contract
 
 _BLOCK = 65536
 _WINDOW = 64

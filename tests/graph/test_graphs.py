@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from graph_samples import dense, random_graph
 
-from intrinsic_gs_ns.graph import affinity as contract
-from intrinsic_gs_ns.graph import nearest_neighbours, symmetric_graph
+from intrinsic_gs_ns.graph import contract, nearest_neighbours, symmetric_graph
 
 
 @pytest.mark.parametrize("count", [1, 2, 5, 300])

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph import Graph, nearest_neighbours, symmetric_graph
-from ...graph import affinity as contract
+from ...graph import Graph, contract, nearest_neighbours, symmetric_graph
 from ...graph.leiden import leiden
 from ...scene import Gaussians
 from ...threads import run_blocks, vector_kernel

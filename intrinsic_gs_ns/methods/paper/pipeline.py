@@ -5,8 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...errors import InputError
-from ...graph import Graph
-from ...graph import affinity as contract
+from ...graph import Graph, contract
 from ...graph.leiden import leiden
 from ...journal import Journal
 from ...rendering.up import estimate_up

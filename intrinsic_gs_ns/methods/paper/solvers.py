@@ -6,8 +6,7 @@ from types import ModuleType
 import numpy as np
 
 from ...errors import InputError
-from ...graph import Graph
-from ...graph import affinity as contract
+from ...graph import Graph, contract
 from ...graph.leiden import leiden
 from ...scene.rotations import unit
 

@@ -7,8 +7,7 @@ import pytest
 from graph_samples import dense, dense_objective
 from paper_scenes import front_camera, varied_gaussians, varied_motion
 
-from intrinsic_gs_ns.graph import affinity as contract
-from intrinsic_gs_ns.graph import nearest_neighbours
+from intrinsic_gs_ns.graph import contract, nearest_neighbours
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.paper.cues import motion_affinity
 from intrinsic_gs_ns.methods.paper.graph import affinity_graph
