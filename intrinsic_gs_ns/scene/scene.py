@@ -56,6 +56,10 @@ class Scene:
     source: Source | None = None
     notes: tuple[str, ...] = ()
     """One-line remarks from the reader, such as a dataset that was not found."""
+    up: np.ndarray | None = None
+    """(3,) unit vector that the user gave. It is certain, and no estimate overrides it."""
+    up_hint: np.ndarray | None = None
+    """(3,) unit vector that the file states, or that its format or trainer implies. It is only a prior."""
     _kept_poses: dict[float, Gaussians] = field(default_factory=dict, init=False, repr=False)
 
     def at(
