@@ -1,17 +1,37 @@
 """Segmenting a scene, or the demo."""
 
+import os
 import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Generic, Literal, TypeVar
 
 import tyro
 
 from ..errors import InputError
-from ..methods.registry import Settings
+from ..methods.default.settings import DefaultSettings
+from ..methods.paper.settings import PaperSettings
+from ..methods.registry import PRESETS, Settings
 from ..options import Device
 from .shared import Flag, check_address, serve
+
+
+class _Unchecked:
+    def __post_init__(self) -> None:
+        """tyro would report a setting out of range in its own box, so settings are checked after it."""
+
+
+class _DefaultFlags(_Unchecked, DefaultSettings):
+    __doc__ = DefaultSettings.__doc__
+
+
+class _PaperFlags(_Unchecked, PaperSettings):
+    __doc__ = PaperSettings.__doc__
+
+
+SETTINGS_FLAGS = {"default": _DefaultFlags, "paper": _PaperFlags}
+Flags = TypeVar("Flags", bound=Settings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +53,9 @@ class _Options:
     host: str | None = None
     """The viewer's address. The default, 127.0.0.1, lets only this machine in."""
 
-    def _segment(self, path: Path, data: Path | None, settings: Settings) -> None:
+    def _segment(self, path: Path, data: Path | None, flags: Settings) -> None:
         start = time.perf_counter()
+        settings = PRESETS[self.preset](**vars(flags))
         if not self.viewer and (self.port is not None or self.host is not None):
             raise InputError("--port and --host are the viewer's, so they need --viewer")
         check_address(self.host, self.port)
@@ -70,27 +91,28 @@ class _Input:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Segment(_Options, _Input):
-    """Split a trained 3D or 4D Gaussian splat into objects, with no masks and no training.
+class Segment(_Options, _Input, Generic[Flags]):
+    """Split a scene into objects, and write a result folder. This is the default subcommand."""
 
-    Other commands, each with its own --help: demo, view, export, render and evaluate.
-    """
+    settings: Flags
 
-    def run(self, settings: Settings) -> None:
+    def run(self) -> None:
         path = self.path or self.load_config
         if path is None or (self.path and self.load_config):
             raise InputError("name one scene, as PATH or with --load-config; `demo` runs a built-in one")
-        self._segment(path, self.data, settings)
+        self._segment(path, self.data, self.settings)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Demo(_Options):
+class Demo(_Options, Generic[Flags]):
     """Segment the built-in 4D scene of toys on a table."""
 
-    def run(self, settings: Settings) -> None:
+    settings: Flags
+
+    def run(self) -> None:
         from ..readers import DEMO
 
-        self._segment(DEMO, None, settings)
+        self._segment(DEMO, None, self.settings)
 
 
 def _default_folder(path: Path) -> Path:
@@ -107,7 +129,7 @@ def _default_folder(path: Path) -> Path:
         place = next(filter(Path.exists, places), None)
         return place is not None and place.resolve().is_relative_to(path)
 
-    path = absolute(path).resolve()
+    path = Path(os.path.realpath(absolute(path)))  # `resolve` raises on a loop of links
     # A nerfstudio run lies in NAME/METHOD/TIME.
     name = path.parts[-4] if path.name == "config.yml" and len(path.parts) > 4 else path.name
     stem = re.sub(r"\W+", "-", name.partition(".")[0]).strip("-") or "scene"

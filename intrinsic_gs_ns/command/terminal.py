@@ -13,7 +13,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from .text import PROGRAM, printable
+from ..errors import printable
+from . import PROGRAM
 
 
 def say(*lines: object) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ..errors import InputError
+from ..errors import InputError, needing_extra
 from ..files.checkpoint import read_tensors
 from ..files.config import read_config
 from ..files.faults import reading
@@ -62,7 +62,8 @@ def write_run(scene: Scene, rows: np.ndarray, folder: Path) -> list[Path]:
 
 def _checkpoint(path: Path, rows: np.ndarray, step: int) -> memoryview:
     """The model without its optimisers' state, which is only for training on."""
-    import torch
+    with needing_extra("gsplat", "writing a nerfstudio run"):
+        import torch
 
     pipeline = {
         name: torch.from_numpy(np.array(array[rows] if _PER_GAUSSIAN.fullmatch(name) else array))

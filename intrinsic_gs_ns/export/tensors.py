@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..errors import needing_extra
 from ..options import Coordinates, Only, Up
 from ..result import Result
 from .posing import check_time, placement, posed
@@ -28,7 +29,8 @@ def to_splats(
     device: str | torch.device = "cpu",
 ) -> dict[str, torch.Tensor]:
     """A `splats` dict, as `segment` takes one, of the chosen objects. The options are `export_objects`'s."""
-    import torch
+    with needing_extra("gsplat", "to_splats"):
+        import torch
 
     check_time(result.scene, time)
     rows = select_rows(result, objects, only=only, invert=invert)

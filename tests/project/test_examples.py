@@ -16,12 +16,11 @@ import pytest
 import torch
 
 from intrinsic_gs_ns import DEMO, export_objects, segment, to_splats
-from intrinsic_gs_ns.command.dispatch import parse
+from intrinsic_gs_ns.command.parsing import SUBCOMMANDS, parse
 
 ROOT = Path(__file__).resolve().parents[2]
 BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"(?:^ *|\$ |&& )(?:\S*/)?ns-segment-intrinsic (.*)", re.MULTILINE)
-SUBCOMMANDS = ("view", "export", "render", "evaluate")
 INPUT_FLAGS = ("--load-config", "--data", "--source", "--masks", "--labels", "--edge-maps")
 
 
@@ -37,7 +36,7 @@ def examples(page):
 def inputs(words):
     first = words[1:2] if words[0] in SUBCOMMANDS else words[:1]
     named = [word for flag, word in itertools.pairwise(words) if flag in INPUT_FLAGS]
-    return [word for word in first if word != "demo" and not word.startswith("-")] + named
+    return [word for word in first if not word.startswith("-")] + named
 
 
 PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if any(examples(page))]
@@ -77,4 +76,4 @@ def test_examples(page, demo, tmp_path, monkeypatch):
         else:
             job = parse(example)
             if all(Path(word).exists() for word in inputs(example)) and "--nerfstudio" not in example:
-                job()
+                job.run()
