@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from .palette import palette
 
 _SHADE = np.array([0.299, 0.587, 0.114], np.float32)
-_LEAST_ROOM, _AMPLE_ROOM = 3, 16
+_LEAST_ROOM, _AMPLE_ROOM = 6, 16
 """Pixels from a number's centre to the edge of its segment."""
 _DIGIT, _LINE = 7, 12
 _NUDGES = [(0, 0), (0, -1), (0, 1), (-1, 0), (1, 0), (-1, -1), (1, 1), (1, -1), (-1, 1)]

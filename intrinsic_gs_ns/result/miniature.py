@@ -1,4 +1,4 @@
-"""A few of a result's Gaussians, enlarged to cover what all of them do, for drawing small pictures quickly."""
+"""A few of a result's Gaussians, enlarged to cover what all of them do, to draw small pictures quickly."""
 
 from __future__ import annotations
 

@@ -110,7 +110,7 @@ def _plan(miniature: Miniature) -> np.ndarray:
 
 
 def _square_turn(miniature: Miniature, points: np.ndarray) -> np.ndarray:
-    """The (2, 2) rotation that squares the plan with walls and edges, and lays the points' longer side across."""
+    """The (2, 2) rotation that squares the plan with walls and edges, with its longer side across."""
     few = miniature.gaussians.take(np.arange(0, len(miniature.rows), len(miniature.rows) // 4000 + 1))
     east, north = (miniature.axes[:2] @ few.axes()).transpose(1, 0, 2)
     # Gaussians stretch along edges. Squaring twice makes directions a right angle apart agree.

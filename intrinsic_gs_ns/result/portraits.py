@@ -55,15 +55,14 @@ def _portraits(scene: Miniature, ids: Sequence[int], size: int) -> list[np.ndarr
     rows, visibility = rows_by_label(result.labels), result.grouping.visibility
 
     def draw(label: int) -> np.ndarray:
-        few = Miniature.of(result, rows[label], size**2 // 2)
+        few = Miniature.of(result, rows[label], size**2)
         if not len(few.rows):
             return np.zeros((size, size, 4), np.float32)
         few = few.take(
             np.flatnonzero(~find_haze(few.gaussians, None if visibility is None else visibility[few.rows]))
         )
         points = few.points[:: len(few.rows) // 1000 + 1]
-        turn = best_side(points, scene, np.array([label]))
-        (camera,) = framing(few, points, [turn], fov=_FOV, size=(size, size))
+        (camera,) = framing(few, points, [best_side(few, scene)], fov=_FOV, size=(size, size))
         return open_frame(few.gaussians, camera, scene.rules).blend(few.gaussians.colours)
 
     return map_threads(draw, ids)

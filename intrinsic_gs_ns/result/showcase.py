@@ -14,7 +14,7 @@ _ELEVATION = np.radians(25)
 _TRIAL_GAUSSIANS, _TRIAL_SIDE = 10_000, 64
 _TRIALS, _TRIALS_A_VIEW = 36, 8
 _SIDES = 12
-_FILL = 0.88
+_FILL = 0.85
 """How much of the picture's width or height a framed thing takes."""
 
 
@@ -71,9 +71,9 @@ def orbit_cameras(result: Segmentation, count: int, rows: np.ndarray, time: floa
     few = Miniature.of(result, rows, _TRIAL_GAUSSIANS, time)
     if not len(few.rows):
         return []
-    points = few.points[few.is_object]
-    first = best_side(points, Miniature.of(result, None, _TRIAL_GAUSSIANS, time), few.labels)
-    return framing(few, points, first + 2 * np.pi * np.arange(count) / count)
+    few = few.take(np.flatnonzero(few.is_object))
+    first = best_side(few, Miniature.of(result, None, _TRIAL_GAUSSIANS, time))
+    return framing(few, few.points, first + 2 * np.pi * np.arange(count) / count)
 
 
 def framing(
@@ -112,27 +112,31 @@ def framing(
     ]
 
 
-def best_side(points: np.ndarray, scene: Miniature, own_labels: np.ndarray) -> float:
-    """The azimuth from which a thing is wide and has its tall side behind, and where the scene is open.
+def best_side(thing: Miniature, scene: Miniature) -> float:
+    """The azimuth from which a thing is wide and sharp, with its tall side behind and open space before it.
 
-    A capture holds only what its cameras saw, and no camera saw the side that stands against a wall.
+    A capture is sharp only where its cameras looked, and none saw the side that stands against a wall.
     """
     turns = 2 * np.pi * (np.arange(_SIDES) + 0.5) / _SIDES
     backs = np.c_[np.cos(turns), np.sin(turns)]
-    centre = points.mean(axis=0)
-    offsets = points - centre
+    few = np.s_[:: len(thing.rows) // 1000 + 1]
+    centre = thing.points[few].mean(axis=0)
+    offsets = thing.points[few] - centre
     radius = np.sqrt((offsets**2).sum(axis=1).mean()) + 1e-30
-    widths = (offsets[:, :2] @ np.c_[-backs[:, 1], backs[:, 0]].T).std(axis=0) / radius
-    leans = backs @ (offsets[:, 2] @ offsets[:, :2]) / len(points) / radius**2
+    depths = offsets[:, :2] @ backs.T / radius
+    spreads = depths.std(axis=0)
+    leans = offsets[:, 2] @ depths / len(depths) / radius
+    coarseness = thing.gaussians.log_scales[few].sum(axis=1) - 2 * np.log(thing.counts[few])
+    coarseness = (coarseness - coarseness.mean()) / (coarseness.std() + 1e-9)
+    blurs = coarseness @ depths / len(depths) / (spreads + 0.05)
 
     around = (scene.points - centre) / radius
     distances = np.sqrt(np.einsum("ij,ij->i", around, around))
-    near = np.flatnonzero((distances < 5) & (around[:, 2] > 0) & (around[:, 2] < 0.8 * distances))
-    near = near[~np.isin(scene.labels[near], own_labels)]
+    near = np.flatnonzero((distances < 4) & (around[:, 2] > 0) & (around[:, 2] < 0.8 * distances))
+    near = near[~np.isin(scene.labels[near], thing.labels[few])]
     scales = np.sort(scene.gaussians.scales[near] / radius, axis=1)
-    solid_angles = (
-        scales[:, 1] * scales[:, 2] * scene.gaussians.opacities[near] / (distances[near] + 0.3) ** 2
-    )
+    areas = np.minimum(scales[:, 1] * scales[:, 2], 0.2) * scene.gaussians.opacities[near]
     facing = np.maximum(around[near, :2] @ backs.T / distances[near, None], 0) ** 3
-    blocked = 1 - np.exp(-5 * np.minimum(solid_angles, 0.05) @ facing)
-    return float(turns[np.argmax(widths - 3 * leans - 1.5 * blocked)])
+    cover = areas / (distances[near] + 0.3) ** 2 @ facing
+    widths = np.roll(spreads, _SIDES // 4)
+    return float(turns[np.argmax(widths - 5 * leans - 1.5 * blurs - cover / (cover.max() + 0.3))])
