@@ -18,6 +18,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..readers import read_photo
+from ..rendering import resolve_device
 from ..result import Result
 from ..scene import Camera
 from ..viewer.compat import disable_sharing
@@ -45,7 +46,6 @@ def running(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -
         raise InputError(
             "--nerfstudio needs nerfstudio: install intrinsic-gs-ns[nerfstudio], or leave it out"
         )
-    import torch
     from nerfstudio.configs.base_config import ViewerConfig
     from nerfstudio.viewer.viewer import Viewer
 
@@ -54,7 +54,7 @@ def running(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -
     from .painted import PaintedModel
 
     scene, folder = result.scene, result.folder or Path.cwd()
-    model = PaintedModel(scene, "cuda" if torch.cuda.is_available() else "cpu")
+    model = PaintedModel(scene, resolve_device("auto"))
     # The Render and Export tabs suggest commands for the config.yml beside this log, which is never written.
     log = (_run_folder(result) or folder) / ViewerConfig.relative_log_filename
     pipeline = SimpleNamespace(model=model, datamanager=SimpleNamespace(includes_time=False))

@@ -14,7 +14,8 @@ from .frame import Frame
 from .projection import BLUR
 
 DEVICE = "cuda"
-_CHANNELS_A_PASS = 32
+_CHANNELS = (1, 2, 3, 4, 8, 16, 32)
+"""Every gsplat has kernels for these counts. Releases pad the others, but its main branch refuses them."""
 
 
 def _upload(array: np.ndarray) -> torch.Tensor:
@@ -55,6 +56,8 @@ class GsplatFrame(Frame):
         scene, camera = self._scene, self.camera
         pose = camera.world_to_camera.copy()
         pose[:3, 3] += pose[:3, :3] @ scene.origin
+        channels = colours.shape[1]
+        padding = next(count for count in _CHANNELS if count >= channels) - channels
         unused: Any = None
         image, alpha, _ = gsplat.rasterization(
             means=scene.means,
@@ -63,7 +66,7 @@ class GsplatFrame(Frame):
             covars=scene.covariances,
             # The kernel's own cap is fixed. Capping the peak instead differs by under 0.01 alpha.
             opacities=scene.opacities.clamp(max=self.rules.max_alpha),
-            colors=colours,
+            colors=torch.nn.functional.pad(colours, (0, padding)),
             viewmats=_upload(pose)[None],
             Ks=_upload(camera.intrinsics)[None],
             width=camera.width,
@@ -73,7 +76,7 @@ class GsplatFrame(Frame):
             rasterize_mode="antialiased" if self.rules.antialiased else "classic",
             packed=False,
         )
-        return image[0], alpha[0]
+        return image[0, ..., :channels], alpha[0]
 
     def _download(self, colours: torch.Tensor) -> np.ndarray:
         return torch.cat(self._rasterize(colours), -1).cpu().numpy()
@@ -109,7 +112,7 @@ class GsplatFrame(Frame):
         spelled = ((votes > 0.5) * places).sum(-1)
         image = torch.zeros_like(spelled)
         candidates = spelled.unique()
-        for chunk in candidates[torch.isin(candidates, drawn)].split(_CHANNELS_A_PASS):
+        for chunk in candidates[torch.isin(candidates, drawn)].split(_CHANNELS[-1]):
             if len(chunk):
                 weight, winner = self._rasterize((drawn[:, None] == chunk).float())[0].max(-1)
                 image = torch.where(weight > 0.5, chunk[winner], image)

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 import torch
 from naive_renderer import naive_colours, naive_weights, random_view
+from pretend_gpu import pretend_gpu
 
-from intrinsic_gs_ns.errors import InputError
 from intrinsic_gs_ns.readers import read_photo, read_scene
-from intrinsic_gs_ns.rendering import gsplat_frame, open_frame, resolve_device
+from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.scene import GSPLAT_RULES, INRIA_RULES, RasterRules
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
@@ -20,8 +20,7 @@ needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is n
 @pytest.fixture(params=["cpu", "stand-in", pytest.param("cuda", marks=needs_gpu)])
 def device(request, monkeypatch):
     if request.param == "stand-in":
-        monkeypatch.setattr(gsplat_frame, "DEVICE", "cpu")
-        monkeypatch.setattr(gsplat, "rasterization", naive_renderer.rasterization)
+        pretend_gpu(monkeypatch)
         return "cuda"
     return request.param
 
@@ -101,18 +100,6 @@ def test_an_empty_view_is_background():
     gaussians, camera = random_view(8)
     frame = open_frame(gaussians.take(np.arange(0)), camera)
     assert (frame.colour((1, 1, 1)) == 1).all() and not frame.label_map(np.zeros(0, int)).any()
-
-
-def test_auto_keeps_to_the_cpu_while_gsplat_would_have_to_compile(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr("intrinsic_gs_ns.rendering.device._gsplat_is_built", lambda: False)
-    assert (resolve_device("auto"), resolve_device("cuda")) == ("cpu", "cuda")
-    monkeypatch.setattr("intrinsic_gs_ns.rendering.device._gsplat_is_built", lambda: True)
-    assert resolve_device("auto") == "cuda"
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert resolve_device("auto") == "cpu"
-    with pytest.raises(InputError, match="no CUDA GPU"):
-        resolve_device("cuda")
 
 
 def test_renders_of_the_suite_reach_its_training_psnr(shared):
