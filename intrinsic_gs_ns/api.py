@@ -1,7 +1,7 @@
 """From a scene to a result, and from a result and masks to a report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from numbers import Integral
 from os import PathLike
@@ -11,15 +11,15 @@ import numpy as np
 
 from .errors import InputError
 from .evaluation import Report, evaluate_labels
-from .export.selection import find_objects
 from .files.paths import absolute
 from .journal import Journal
 from .methods.registry import Settings, refuse_idle_settings, resolve_preset
-from .options import Rule
+from .options import Device, Rule, check_choice
 from .readers import check_cameras, read_scene
 from .readers.tensors import Pose, attach, scene_from_splats
 from .rendering import resolve_device
 from .result import Result
+from .result.corrections import up_vector
 from .result.objects import check_granularity
 from .result.origin import Origin, fingerprint
 from .result.saving import check_folder
@@ -40,6 +40,7 @@ def segment(
     times: Any = None,
     pose: Pose | None = None,
     preset: str | Settings = "default",
+    up: str | Sequence[float] | np.ndarray | None = None,
     granularity: float = 0.0,
     seed: int = 0,
     device: str = "auto",
@@ -60,6 +61,7 @@ def segment(
         times: (C,) each camera's time in [0, 1], where there is a `pose`.
         pose: For a 4D `splats` dict: takes a time in [0, 1], and returns the entries that differ then.
         preset: "default", "paper", or the settings of either.
+        up: The scene's up direction, as an axis such as "z" or "-y", or a vector. The default is an estimate.
         granularity: From -4 (finest parts) through 0 (objects) to 4 (coarsest groups).
         seed: The same seed gives the same labels.
         device: "auto", "cpu" or "cuda", for rendering and deformation.
@@ -71,11 +73,16 @@ def segment(
     check_granularity(granularity)
     if not isinstance(seed, Integral) or not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed must be a whole number from 0 to {MAX_SEED}, not {seed!r}")
-    device = resolve_device(device)
+    check_choice("device", device, Device)
+    direction = None if up is None else up_vector(up)
     journal = Journal(on_stage)
     extras = {"viewmats": viewmats, "Ks": Ks, "width": width, "height": height, "times": times, "pose": pose}
     with journal.stage("read"):
         scene = _open(source, data, extras)
+        scene = scene if direction is None else replace(scene, up=direction)
+        # Trying the GPU takes seconds, and the default method needs one only to pose a motion.
+        is_idle = device == "auto" and name == "default" and scene.motion is None
+        device = "cpu" if is_idle else resolve_device(device)
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
             check_folder(absolute(output_dir), scene, scene_fingerprint)
@@ -84,13 +91,20 @@ def segment(
     group = import_module(f".methods.{name}.pipeline", __package__).group
     with serial_blas():
         grouping = group(scene, settings, seed=int(seed), device=device, journal=journal)
+    grouping = grouping if scene.up is None else replace(grouping, up=scene.up)
     notes = (*scene.notes, *journal.notes)
     origin = Origin(scene_fingerprint, name, int(seed), asdict(settings), dict(journal.seconds), notes)
     result = Result(scene, grouping, float(granularity), origin=origin)
     if output_dir is None:
         return result
     with journal.stage("write"):
-        return result.save(output_dir)
+        result = result.save(output_dir)
+        # What is said now goes before a correction among the edits that the folder kept.
+        return (
+            result
+            if direction is None or np.allclose(result.up, direction)
+            else result.set_up(direction).save()
+        )
 
 
 def _open(source: Any, data: str | PathLike[str] | None, extras: dict[str, Any]) -> Scene:
@@ -151,7 +165,7 @@ def evaluate(
         result.labels,
         masks,
         rule=rule,
-        chosen=find_objects(result, objects),
+        chosen=result.find(objects),
         rows=np.flatnonzero(~deleted) if deleted.any() else None,
         device=resolve_device(device),
     )

@@ -11,6 +11,7 @@ import tyro
 from ..errors import InputError
 from ..methods.registry import resolve_preset
 from . import PROGRAM
+from .edit import Edit
 from .evaluate import Evaluate
 from .export import Export
 from .render import Render
@@ -21,6 +22,7 @@ SUBCOMMANDS: dict[str, Any] = {
     "segment": Segment,
     "demo": Demo,
     "view": View,
+    "edit": Edit,
     "export": Export,
     "render": Render,
     "evaluate": Evaluate,

@@ -13,7 +13,7 @@ Tool = Literal["Select", "Add", "Remove"]
 
 def click(session: Session, posed: Gaussians, camera: Camera, tool: Tool, x: float, y: float) -> None:
     # The selected part of an object looks different from the rest of it, so it counts as its own.
-    looks = 2 * session.result.labels + session.selection.mask
+    looks = 2 * session.result.labels + session.selected
     row = pick(posed, session.shown, looks, camera.position, ray_through(camera, x, y))
     if tool != "Select":
         if row is not None:
@@ -26,12 +26,13 @@ def click(session: Session, posed: Gaussians, camera: Camera, tool: Tool, x: flo
 
 def drag(
     session: Session, posed: Gaussians, camera: Camera, tool: Tool, corners: tuple[float, float, float, float]
-) -> None:
-    near = session.selection.mask if tool == "Add" else np.zeros_like(session.hidden)
+) -> str | None:
+    """Returns what the edit did, if it made one."""
+    near = session.selected if tool == "Add" else np.zeros_like(session.hidden)
     boxed = session.shown & in_rectangle(posed.means, camera, corners, near)
     if tool == "Remove":
-        session.remove_rows(boxed)
-    elif session.selection.size:
-        session.add_rows(boxed)
-    else:
-        session.select_rows(boxed)
+        return session.remove_rows(boxed)
+    if session.selected.any():
+        return session.add_rows(boxed)
+    session.select_rows(boxed)
+    return None

@@ -2,33 +2,73 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from ..errors import InputError
-from ..result import Result
-from ..result.edits import EDITS_FILE, Delete, Edit, Merge, Rename, Rows, Split, read_edits
+from ..result import Result, SceneObject, corrections
+from ..result.saving import behind
+from ..result.stepping import main_row, parent_of, part_of
+from .follower import Follower
 from .guided import guided_split
 from .selection import Selection
-from .stepping import parent_of, part_of
 
-LONGEST_NAME = 80
+_MOST_CLICKS = 30
 
 
 class Session:
     """A result, a selection and what is hidden. Each edit is saved at once, if the result has a folder.
 
-    Arrays are replaced, never changed in place. An action that cannot be done raises `InputError` and
-    changes nothing.
+    Arrays are replaced, never changed in place. An edit returns a line that says what it did, and touches
+    nothing that is hidden. An action that cannot be done raises `InputError` and changes nothing.
     """
 
     def __init__(self, result: Result) -> None:
         self.result = result
         self.hidden = np.zeros(len(result.labels), bool)
         self.selection = Selection(self.hidden)
-        self._undone: list[Edit] = []
-        self._stored = self._read_stored()
+        # The selections that Undo and Redo step through before they come to an edit.
+        self._earlier: list[Selection] = []
+        self._later: list[Selection] = []
+        self._follower = Follower()
+        if result.stored and result.history != (base := result.stored.history):
+            with suppress(InputError):  # a folder that cannot be written can still be looked at
+                self._commit(lambda now: now.with_history(result.history.rebased(base, now.history)))
+
+    def __enter__(self) -> Session:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Bring the folder's files and pictures up to date."""
+        self._follower.cancel()
+        if self.result.folder is not None and (self._follower.has_followed or self.result.edits):
+            try:
+                self.result.refresh(pictures=True)
+            except InputError as error:
+                if self._follower.has_followed:
+                    raise InputError(behind(error)) from error
+
+    def sync(self) -> str | None:
+        """Take over what other programs have saved. Returns a line for the user, if there is any news."""
+        problem, self._follower.problem = self._follower.problem, None
+        if (before := self.result).folder is None:
+            return problem
+        try:
+            self._adopt(latest := before.latest(granularity=before.granularity))
+        except InputError:  # the next edit will say why
+            return problem
+        if latest.grouping is before.grouping and latest.edits == before.edits:
+            return problem
+        if latest.grouping is not before.grouping:
+            return "The scene was segmented again. The edits were kept."
+        if latest.edits and latest.edits[-1] not in before.edits:
+            return f"In another program: {corrections.said(latest.edits[-1])}"
+        return "Another program undid an edit."
 
     @property
     def present(self) -> np.ndarray:
@@ -39,12 +79,38 @@ class Session:
     def shown(self) -> np.ndarray:
         return self.present & ~self.hidden
 
+    @property
+    def selected(self) -> np.ndarray:
+        """(N,) bool: the selection without what is hidden. Edits and exports take this."""
+        return self.selection.mask & ~self.hidden
+
+    @property
+    def selected_objects(self) -> list[SceneObject]:
+        """Those that the selection touches."""
+        counts = self.count_by_label(self.selected)
+        return [entry for entry in self.result.objects if counts[entry.id]]
+
+    @property
+    def selected_name(self) -> str:
+        """The name of what is selected, if that is one whole object with a name."""
+        match self.selected_objects:
+            case [entry] if entry.named_by and np.array_equal(self.selected, self.rows_of(entry.id)):
+                return entry.name
+        return ""
+
     def rows_of(self, label: int) -> np.ndarray:
         """(N,) bool. Label 0 gives what is unassigned."""
         return self.present & (self.result.labels == label)
 
+    def count_by_label(self, mask: np.ndarray) -> np.ndarray:
+        """How many rows of the mask each label holds."""
+        return np.bincount(self.result.labels[mask], minlength=len(self.result.edited.sizes))
+
     def set_granularity(self, granularity: float) -> None:
+        """It is saved, so that an id means the same on screen and in the folder."""
         self.result = self.result.at(granularity)
+        with suppress(InputError):
+            self._commit(lambda result: result)
 
     # Visibility
 
@@ -62,7 +128,9 @@ class Session:
         self.hidden = ~self.hidden
 
     def solo(self) -> None:
-        self.hidden = ~self._selected()
+        """Show only the selection, even if it is all hidden."""
+        is_hidden = self.selection.size and not self.selected.any()
+        self.hidden = ~(self.selection.mask if is_hidden else self._selected())
 
     def hide_selection(self) -> None:
         self.hidden = self.hidden | self._selected()
@@ -75,24 +143,24 @@ class Session:
     # Selection
 
     def clear_selection(self) -> None:
-        self.selection = Selection(np.zeros_like(self.hidden))
+        self._choose(Selection(np.zeros_like(self.hidden)))
 
     def select(self, row: int) -> None:
-        """Select the object that holds this row, and nothing else."""
-        self.selection = Selection(self.rows_of(self.result.labels[row]), (row,))
+        """Select what is shown of the object that holds this row, and nothing else."""
+        self._choose(Selection(self.rows_of(self.result.labels[row]) & ~self.hidden, (row,)))
 
     def select_label(self, label: int, *, extend: bool = False) -> None:
         """Select an object or, with `extend`, add it to the selection or take it out."""
         rows, selected = self.rows_of(label), self.selection.mask
         if not extend:
-            self.selection = Selection(rows)
+            self._choose(Selection(rows))
         else:
-            self.selection = self.selection.stepped_to(
-                selected | rows if (rows & ~selected).any() else selected & ~rows
+            self._choose(
+                self.selection.stepped_to(selected | rows if (rows & ~selected).any() else selected & ~rows)
             )
 
     def select_rows(self, mask: np.ndarray) -> None:
-        self.selection = Selection(mask & self.present)
+        self._choose(Selection(mask & self.shown))
 
     def mark(self, row: int, *, belongs: bool) -> None:
         """Say that a point belongs to the selection, or that it does not.
@@ -102,112 +170,149 @@ class Session:
         selected = self.selection.mask
         marks = tuple(mark for mark in self.selection.marks if mark != row)
         if selected[row] != belongs:
-            moved = self.rows_of(self.result.labels[row]) & (selected != belongs)
+            moved = self.rows_of(self.result.labels[row]) & ~self.hidden & (selected != belongs)
             if opposing := [mark for mark in marks if moved[mark]]:
-                means = self.result.scene.at().means
-                moved = guided_split(self.result.grouping, means, moved, [row], opposing)
+                inside, outside = ([row], opposing) if belongs else (opposing, [row])
+                kept = guided_split(self.result.grouping, self.result.scene.at(), moved, inside, outside)
+                moved = kept if belongs else moved & ~kept
             selected = selected ^ moved
-        self.selection = Selection(selected, (*marks, row))
+        self._choose(Selection(selected, (*marks, row), refined=True))
 
     def select_parent(self) -> None:
-        mask = parent_of(self.result.grouping, self._selected(), self.selection.anchor) & self.present
-        if np.count_nonzero(mask) == self.selection.size:
-            raise InputError("The selection is part of nothing larger.")
-        self.selection = self.selection.stepped_to(mask)
+        selected = self._selected()
+        mask = parent_of(self.result.grouping, selected, self._anchor(), self.shown)
+        if np.array_equal(mask, selected):
+            raise InputError("The selection is part of nothing larger that is shown.")
+        self._choose(self.selection.stepped_to(mask))
 
     def select_part(self) -> None:
-        self.selection = self.selection.stepped_to(self._part())
+        selected = self._selected()
+        part = part_of(self.result.grouping, selected, self._anchor())
+        if not 0 < np.count_nonzero(part) < np.count_nonzero(selected):
+            raise InputError("The selection has no parts. Alt-click what does not belong, or Alt-drag a box.")
+        self._choose(self.selection.stepped_to(part))
 
     # Edits
 
-    def merge(self) -> None:
+    def merge(self) -> str:
         """Make the selection one object."""
-        self._apply(Merge(Rows.of(self._selected())))
+        return self._edit(corrections.merge)
 
-    def split(self) -> None:
-        """Cut the selection out of the objects that it covers in part, or else cut it in two."""
-        selected, labels = self._selected(), self.result.labels
-        partly = np.flatnonzero(self.count_by_label(selected) * self.count_by_label(self.present & ~selected))
-        if len(partly):
-            self._apply(Split(tuple(Rows.of(selected & (labels == label)) for label in partly)))
-        else:
-            part = self._part()
-            parts = sorted([selected & ~part, part], key=np.count_nonzero, reverse=True)
-            self._apply(Split(tuple(map(Rows.of, parts))))
-            self.selection = self.selection.stepped_to(part)
+    def split(self) -> str:
+        """Cut the selection out of the objects that it covers in part, or else cut each in two."""
+        selected, anchor, labels = self._selected(), self._anchor(), self.result.labels
+        was_whole = np.array_equal(selected, self.rows_of(labels[anchor]))
+        message = self._edit(lambda result, mask: corrections.split(result, mask, anchor))
+        if was_whole:
+            self.selection = self.selection.stepped_to(self.rows_of(self.result.labels[anchor]))
+        return message
 
-    def rename(self, name: str) -> None:
+    def rename(self, name: str) -> str:
         """Make the selection one object, with this name."""
-        name = " ".join("".join(char if char.isprintable() else " " for char in name).split())
-        if len(name) > LONGEST_NAME:
-            raise InputError(f"A name can have {LONGEST_NAME} characters at most.")
-        self._apply(Rename(Rows.of(self._selected()), name))
+        return self._edit(lambda result, mask: corrections.rename(result, mask, name))
 
-    def delete(self) -> None:
-        self._apply(Delete(Rows.of(self._selected())))
+    def set_kind(self, kind: str) -> str:
+        return self._edit(lambda result, mask: corrections.set_kind(result, mask, kind))
 
-    def add_rows(self, mask: np.ndarray) -> None:
+    def delete(self) -> str:
+        return self._edit(corrections.delete)
+
+    def set_up(self, up: str | Sequence[float] | np.ndarray | None) -> str:
+        """Correct the up direction with an axis or a vector. None brings back the estimate."""
+        return self.apply(lambda result: result.set_up(up))
+
+    def add_rows(self, mask: np.ndarray) -> str:
         """Make the selection and these stray rows one object."""
-        grown = self._selected() | (mask & self.present)
-        if np.count_nonzero(grown) == self.selection.size:
+        selected = self._selected()
+        if np.array_equal(grown := selected | (mask & self.shown), selected):
             raise InputError("There is nothing to add there.")
-        self._apply(Merge(Rows.of(grown)))
-        self.selection = self.selection.stepped_to(grown)
+        message = self._edit(corrections.merge, grown)
+        self.selection = self.selection.stepped_to(grown & self.present)
+        return message
 
-    def remove_rows(self, mask: np.ndarray) -> None:
-        """Make these rows of the selection an object of their own, and the rest another."""
-        kept, removed = self._selected() & ~mask, self.selection.mask & mask
+    def remove_rows(self, mask: np.ndarray) -> str:
+        """Take these rows out of the selected objects. They become objects of their own."""
+        kept, removed = self._selected() & ~mask, self.selected & mask
         if not (kept.any() and removed.any()):
             raise InputError("Cover some of the selection, but not all of it.")
-        self._apply(Split((Rows.of(kept), Rows.of(removed))))
-        self.selection = self.selection.stepped_to(kept)
+        message = self._edit(lambda result, rows: corrections.take_out(result, rows & kept, rows & removed))
+        self.selection = self.selection.stepped_to(kept & self.present)
+        return message
 
-    def undo(self) -> None:
-        if not (edits := self.result.edits):
-            raise InputError("There is nothing to undo.")
-        self._keep(edits[:-1])
-        self._undone.append(edits[-1])
+    def apply(self, change: Callable[[Result], Result]) -> str:
+        """Make any edits of a `Result`, as one step, on top of what other programs have saved."""
+        self._commit(lambda result: corrections.as_one(result, change(result)))
+        self._earlier, self._later = [], []
+        return self.result.message
 
-    def redo(self) -> None:
-        if not self._undone:
-            raise InputError("There is nothing to redo.")
-        self._keep((*self.result.edits, self._undone[-1]))
-        self._undone.pop()
+    def undo(self) -> str:
+        """Take back the last click that refined the selection, or else the last edit."""
+        if self._earlier:
+            self._later.append(self.selection)
+            self.selection = self._earlier.pop()
+            return "Took back the last change of the selection."
+        return self._travel(corrections.undo)
 
-    def count_by_label(self, mask: np.ndarray) -> np.ndarray:
-        """How many rows of the mask each label holds."""
-        return np.bincount(self.result.labels[mask], minlength=int(self.result.labels.max()) + 1)
+    def redo(self) -> str:
+        if self._later:
+            self._earlier.append(self.selection)
+            self.selection = self._later.pop()
+            return "Changed the selection again."
+        return self._travel(corrections.redo)
 
     def _selected(self) -> np.ndarray:
-        if not self.selection.size:
-            raise InputError("Click an object first.")
-        return self.selection.mask
+        if not (selected := self.selected).any():
+            raise InputError(
+                "The selection is hidden: show it first." if self.selection.size else "Click an object first."
+            )
+        return selected
 
-    def _part(self) -> np.ndarray:
-        part = part_of(self.result.grouping, self._selected(), self.selection.anchor)
-        if not 0 < np.count_nonzero(part) < self.selection.size:
-            raise InputError("The selection has no parts. Mark a point that does not belong, or drag a box.")
-        return part
+    def _anchor(self) -> int:
+        row = self.selection.anchor
+        return main_row(self.result.grouping, self._selected()) if row is None or self.hidden[row] else row
 
-    def _apply(self, edit: Edit) -> None:
-        self._keep((*self.result.edits, edit))
-        self._undone.clear()
+    def _choose(self, selection: Selection) -> None:
+        """A plain click starts afresh, but Undo brings back a selection that took work."""
+        took_work = selection.refined or (self.selection.refined and bool(self._earlier))
+        self._earlier = [*self._earlier[-_MOST_CLICKS:], self.selection] if took_work else []
+        self.selection, self._later = selection, []
 
-    def _keep(self, edits: Sequence[Edit]) -> None:
-        result = self.result.with_edits(edits)
-        if result.folder is not None:
-            if (stored := self._read_stored()) != self._stored:
-                self._stored, self._undone = stored, []
-                self._adopt(self.result.with_edits(stored))
-                raise InputError("Another program changed the edits, so they were reloaded. Try again.")
-            result.save_edits()
-            self._stored = result.edits
-        self._adopt(result)
+    def _edit(self, correct: Callable[[Result, np.ndarray], Result], mask: np.ndarray | None = None) -> str:
+        rows = self._selected() if mask is None else mask
 
-    def _read_stored(self) -> tuple[Edit, ...]:
-        folder = self.result.folder
-        return () if folder is None else read_edits(folder / EDITS_FILE, len(self.hidden))
+        def change(result: Result) -> Result:
+            if not (left := rows & ~result.edited.deleted).any():
+                raise InputError("Another program has deleted that.")
+            return correct(result, left)
+
+        return self.apply(change)
+
+    def _travel(self, step: Callable[[Result], Result]) -> str:
+        def change(result: Result) -> Result:
+            if result.edits != self.result.edits:
+                raise _Overtaken
+            return step(result)
+
+        try:
+            return self.apply(change)
+        except _Overtaken:  # never take back an edit that this user has not seen
+            return f"{self.sync()} Nothing was undone or redone."
+
+    def _commit(self, change: Callable[[Result], Result]) -> None:
+        before = self.result
+        if before.folder is None:
+            self._adopt(change(before))
+            return
+        self._adopt(before.commit(change, granularity=before.granularity))
+        if self.result.stored is not before.stored:
+            self._follower.follow(self.result)
 
     def _adopt(self, result: Result) -> None:
-        self.result = result
-        self.selection = self.selection.stepped_to(self.selection.mask & self.present)
+        has_changed, self.result = result.edits != self.result.edits, result
+        if has_changed:
+            self._earlier, self._later = [], []
+            self.selection = self.selection.stepped_to(self.selection.mask & self.present)
+
+
+class _Overtaken(Exception):
+    """Another program has changed the edits."""

@@ -41,7 +41,7 @@ def placement(
     check_choice("up", up, Up)
     axis = np.eye(3)["xyz".index(up[-1])] * (-1 if up.startswith("minus") else 1)
     similarity = np.eye(4)
-    similarity[:3, :3] = Rotation.align_vectors([axis], [result.grouping.up])[0].as_matrix()
+    similarity[:3, :3] = Rotation.align_vectors([axis], [result.up])[0].as_matrix()
     similarity[:3, 3] = -similarity[:3, :3] @ robust_bounds(_at(result.scene, rows, time))[0]
     return similarity
 

@@ -85,7 +85,7 @@ def _cameras(result: Result, rows: np.ndarray | None, split: Split | None) -> Se
         return (
             scene.views("test")
             or scene.cameras
-            or showcase_cameras(scene.at(rows=rows), result.grouping.up, _VIRTUAL_VIEWS)
+            or showcase_cameras(scene.at(rows=rows), result.up, _VIRTUAL_VIEWS)
         )
     check_choice("split", split, Split)
     if not scene.views(split):

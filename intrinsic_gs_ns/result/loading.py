@@ -11,14 +11,18 @@ import numpy as np
 from ..errors import InputError
 from ..files.faults import reading
 from ..files.paths import absolute
+from ..files.staging import Locate, read_whole
+from ..formats import ply
 from ..readers import DEMO, check_cameras, read_scene
 from ..scene import Scene
 from . import layout
-from .arrays import read_grouping, read_snapshot
-from .edits import EDITS_FILE, apply_edits, read_edits
+from .arrays import read_snapshot, with_viewing
+from .edits import apply_edits
 from .objects import check_granularity, cut
-from .origin import Origin, fingerprint
+from .origin import fingerprint
 from .result import Result
+from .saving import behind
+from .stored import Shown, Stored, read_stored
 
 
 def load_result(
@@ -27,44 +31,101 @@ def load_result(
     source: Scene | str | PathLike[str] | None = None,
     data: str | PathLike[str] | None = None,
 ) -> Result:
-    """Open a result folder, with its edits.
+    """Open a result folder, with its edits, at the granularity last chosen.
 
-    The scene is read from where it was, or from near the folder if it has moved. `source` and `data` name
-    the scene and its dataset if they are elsewhere. A scene that has changed is refused.
+    The scene is read from where it was, or from near the folder if it has moved. A static one that is gone or
+    has changed is read from the result's own PLYs. `source` and `data` name the scene and its dataset if they
+    are elsewhere.
     """
     folder = absolute(folder)
-    summary = layout.read_summary(folder)
-    grouping = read_grouping(folder / layout.GROUPING)
-    rows = len(grouping.leaf_of_row)
-    origin, granularity = _read_run(summary, folder)
+
+    def read(locate: Locate) -> tuple[Stored, Shown, Scene | None]:
+        stored = read_stored(folder, locate)
+        has_copy = source is None and "path" not in stored.origin.source
+        return (
+            stored,
+            Shown.read(folder, locate),
+            read_snapshot(locate(layout.SNAPSHOT)) if has_copy else None,
+        )
+
+    stored, shown, scene = read_whole(folder, layout.STATE_LOCK, read)
+    recorded = stored.origin.source
     if isinstance(source, Scene):
-        scene = source if fingerprint(source) == origin.fingerprint else None
-    elif source is None and "path" not in summary["source"]:
-        scene = read_snapshot(folder / layout.SNAPSHOT)
-        if summary["source"].get("dynamic"):
-            scene = replace(scene, notes=("The motion came from Python, so only its middle time is here.",))
-    else:
-        scene = _find_scene(folder, summary["source"], source, data)
-    if scene is None or len(scene.gaussians) != rows:
+        scene = source if fingerprint(source) == stored.origin.fingerprint else None
+    elif scene is None:
+        scene = _open_scene(folder, recorded, source, data)
+    elif recorded.get("dynamic"):
+        scene = _noted(scene, "The motion came from Python, so only its middle time is here.")
+    if scene is None or len(scene.gaussians) != len(stored.grouping.leaf_of_row):
         raise InputError(f"the scene is not the one that {folder} was made from")
-    return Result(scene, grouping, granularity, read_edits(folder / EDITS_FILE, rows), origin, folder)
+    result = Result(
+        scene, stored.grouping, origin=stored.origin, folder=folder, stored=stored, **vars(stored.history)
+    )
+    shown.lend_shapes(result)
+    # Reading leaves a folder of format 1 as it is, so that the release which wrote it can still open it.
+    if shown.summary["format_version"] == 1 or shown.shows(result.history):
+        return result
+    try:
+        return result.refresh()
+    except InputError as error:
+        return result.derived(scene=_noted(scene, behind(error)))
 
 
 def load_labels(folder: str | PathLike[str], *, granularity: float | None = None) -> np.ndarray:
     """(N,) int32 labels with the edits applied, at any granularity. This does not need the scene."""
-    folder = absolute(folder)
-    _, saved = _read_run(layout.read_summary(folder), folder)
-    granularity = saved if granularity is None else granularity
+    path = absolute(folder)
+    stored = read_whole(path, layout.STATE_LOCK, lambda locate: read_stored(path, locate))
+    granularity = stored.history.granularity if granularity is None else granularity
     check_granularity(granularity)
-    labels = cut(read_grouping(folder / layout.GROUPING), granularity).labels
-    return apply_edits(labels, read_edits(folder / EDITS_FILE, len(labels))).labels
+    return apply_edits(cut(stored.grouping, granularity).labels, stored.history.edits).labels
 
 
-def _read_run(summary: dict[str, Any], folder: Path) -> tuple[Origin, float]:
-    with reading(folder / layout.SUMMARY):
-        run = {key: summary[key] for key in ("preset", "seed", "settings", "seconds")}
-        origin = Origin(summary["source"]["fingerprint"], notes=tuple(summary["notes"]), **run)
-        return origin, float(summary["granularity"])
+def _noted(scene: Scene, note: str) -> Scene:
+    return replace(scene, notes=(*scene.notes, note))
+
+
+def _open_scene(
+    folder: Path,
+    recorded: dict[str, Any],
+    source: str | PathLike[str] | None,
+    data: str | PathLike[str] | None,
+) -> Scene:
+    try:
+        return _find_scene(folder, recorded, source, data)
+    except InputError as lost:
+        if source is not None or data is not None or recorded.get("dynamic"):
+            raise
+        try:
+            scene = read_whole(
+                folder, layout.STATE_LOCK, lambda locate: _reassemble(folder, locate, recorded)
+            )
+        except InputError as error:
+            raise InputError(f"{lost}. The result's own copy is not whole either: {error}") from error
+    return _noted(scene, f"{recorded['path']} is gone or has changed, so the result's own PLYs stand for it.")
+
+
+def _reassemble(folder: Path, locate: Locate, recorded: dict[str, Any]) -> Scene:
+    """A static scene, from the PLYs that hold each of its rows once."""
+    if layout.read_summary(folder, locate)["source"].get("fingerprint") != recorded["fingerprint"]:
+        raise InputError(f"{folder} has just been replaced")
+    checksums = layout.read_checksums(locate)
+    labels, aside = layout.read_places(locate, checksums)
+    files = layout.rows_by_file(layout.places_of(labels, aside))
+    layout.refuse_changed(locate, checksums, [*files, layout.VIEWING])
+    records = np.empty(0)
+    for name, rows in files.items():
+        with reading(locate(name)):
+            part = ply.read_vertices(locate(name))
+            records = records if len(records) else np.empty(len(labels), part.dtype)
+            if (part.dtype, len(part)) != (records.dtype, len(rows)):
+                raise InputError("it does not hold the rows that labels.npy gives it")
+            # Whole rows move as plain bytes many times faster than field by field.
+            records.view(f"V{records.itemsize}")[rows] = part.view(f"V{records.itemsize}")
+    with reading(folder / layout.VIEWING):
+        moved = np.array(recorded["dataset_to_scene"], float) if "dataset_to_scene" in recorded else None
+        scene = Scene(ply.to_gaussians(records), records=records, dataset_to_scene=moved)
+        viewing = locate(layout.VIEWING)
+        return with_viewing(scene, viewing.read_bytes()) if viewing.exists() else scene
 
 
 def _find_scene(
@@ -85,7 +146,7 @@ def _find_scene(
         if fingerprint(scene) == recorded["fingerprint"]:
             if "data" in recorded and not datasets:
                 missing = f"The dataset {recorded['data']} was not found: give its new place with --data."
-                scene = replace(scene, notes=(*scene.notes, missing))
+                scene = _noted(scene, missing)
             # Cameras that the run did not use may be the ones that it found to be wrong.
             return scene if data is None and recorded.get("cameras") else check_cameras(scene)
         failures.append(

@@ -64,7 +64,7 @@ class Miniature:
     @cached_property
     def axes(self) -> np.ndarray:
         """(3, 3): two level directions, and up."""
-        return upright_axes(np.asarray(self.result.grouping.up, np.float64))
+        return upright_axes(np.asarray(self.result.up, np.float64))
 
     @cached_property
     def points(self) -> np.ndarray:

@@ -1,7 +1,7 @@
 """From a grouping to numbered objects."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -9,21 +9,22 @@ from ..errors import InputError
 from ..methods.grouping import COARSEST, FINEST, KINDS, WEAK_MARGIN, Grouping
 from .edits import Edited
 from .palette import palette
+from .shapes import Bounds, Box, Shapes
+from .shapes import rows_by_label as rows_by_label
 
 
-class SceneObject(NamedTuple):
-    """One labelled segment."""
+@dataclass(frozen=True, order=True)
+class SceneObject:
+    """One labelled segment. Its geometry, at the middle time, is measured when it is first asked for."""
 
     id: int
     """Its label."""
     name: str
-    """The user's name for it, or its kind and id."""
+    """Its given name, or its kind and id."""
     kind: str
     """"object", "background" or "floater"."""
     size: int
-    """Its number of Gaussians."""
-    bounds: tuple[list[float], list[float]]
-    """The least and greatest x, y, z of its centres, at the middle time."""
+    """Its number of Gaussians, haze included."""
     colour: tuple[int, int, int]
     """Its RGB in overviews, overlays and the viewer."""
     moving: bool
@@ -33,6 +34,33 @@ class SceneObject(NamedTuple):
     """The margin is low, so the object may be a part of its neighbour, or hold parts of it."""
     node: int | None
     """Its node in the hierarchy. None if an edit made it."""
+    named_by: Literal["user", "model"] | None
+    _shapes: Shapes = field(compare=False, repr=False)
+
+    @property
+    def haze(self) -> int:
+        """How many of its Gaussians are haze."""
+        return int(np.count_nonzero(self._shapes.haze(self.id)))
+
+    @property
+    def bounds(self) -> Bounds:
+        """The least and greatest x, y, z of its centres, without haze and strays."""
+        return self._shapes.extent(self.id)[0]
+
+    @property
+    def box(self) -> Box:
+        """The upright box around the same centres."""
+        return self._shapes.extent(self.id)[1]
+
+    @property
+    def stands_on(self) -> int | None:
+        """The id of the segment under its base. None for what hangs or floats, and for other kinds."""
+        return self._shapes.support(self.id)
+
+    @property
+    def title(self) -> str:
+        """How a message speaks of it."""
+        return f'"{self.name}" (id {self.id})' if self.named_by else self.name
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,68 +88,38 @@ def cut(grouping: Grouping, granularity: float) -> Cut:
     return Cut(label_of_leaf[leaves], nodes[order])
 
 
-def describe(
-    grouping: Grouping, automatic: Cut, edited: Edited, means: np.ndarray
-) -> tuple[SceneObject, ...]:
-    """The objects that hold any rows, in the order of their ids. `means` is (N, 3)."""
-    labels = edited.labels.astype(np.intp)
-    sizes = np.bincount(labels, minlength=1)
-    lower, upper = (_extremes(labels, means, len(sizes), sign).tolist() for sign in (-1, 1))
-    colours, nodes = palette(len(sizes)).tolist(), automatic.nodes.tolist()
-    kinds, margins, moving = (
-        values[automatic.nodes].tolist() for values in (grouping.kinds, grouping.margins, grouping.moving)
-    )
-    origins = _origins(automatic, edited)
-    objects = []
-    for label, size in enumerate(sizes.tolist()):
-        if not (label and size):
-            continue
-        made = label in edited.changed
-        origin, holds_most = origins[label] if made else (label - 1, True)
+def kinds_of(grouping: Grouping, automatic: Cut, edited: Edited) -> dict[int, str]:
+    """The kind of each label that holds any rows, in their order."""
+    found = grouping.kinds[automatic.nodes].tolist()
+    kinds = {}
+    for label in (np.flatnonzero(edited.sizes[1:]) + 1).tolist():
+        origin, holds_most = edited.origins.get(label, (label, True))
         # A piece that the user cut out of the background is an object.
-        kind = KINDS[kinds[origin]] if holds_most else "object"
+        kinds[label] = edited.kinds.get(label, KINDS[found[origin - 1]] if holds_most else "object")
+    return kinds
+
+
+def describe(grouping: Grouping, automatic: Cut, edited: Edited, shapes: Shapes) -> tuple[SceneObject, ...]:
+    """The objects that hold any rows, in the order of their ids."""
+    colours, nodes, names = palette(len(edited.sizes)).tolist(), automatic.nodes.tolist(), edited.names
+    margins, moving = (values[automatic.nodes].tolist() for values in (grouping.margins, grouping.moving))
+    objects = []
+    for label, kind in shapes.kinds.items():
+        made = label in edited.origins
+        origin = (edited.origins[label][0] if made else label) - 1
         objects.append(
             SceneObject(
                 id=label,
-                name=edited.names.get(label) or f"{kind} {label}",
+                name=names.get(label) or edited.suggested.get(label) or f"{kind} {label}",
                 kind=kind,
-                size=size,
-                bounds=(lower[label], upper[label]),
+                size=int(edited.sizes[label]),
                 colour=tuple(colours[label]),
                 moving=origin >= 0 and moving[origin],
                 margin=None if made else round(margins[origin], 4),
                 weak=not made and margins[origin] < WEAK_MARGIN,
                 node=None if made else nodes[origin],
+                named_by="user" if label in names else "model" if label in edited.suggested else None,
+                _shapes=shapes,
             )
         )
     return tuple(objects)
-
-
-def rows_by_label(labels: np.ndarray) -> list[np.ndarray]:
-    """The ascending row numbers of each label from 0, found with one sort."""
-    sizes = np.bincount(labels, minlength=1)
-    # NumPy sorts keys of up to 16 bits by radix.
-    order = np.argsort(labels.astype(np.min_scalar_type(len(sizes))), kind="stable")
-    return np.split(order, np.cumsum(sizes)[:-1])
-
-
-def _extremes(labels: np.ndarray, means: np.ndarray, count: int, sign: int) -> np.ndarray:
-    """(count, 3): each label's greatest coordinates if `sign` is 1, and its least if it is -1."""
-    extremes = np.full((3, count), -sign * np.inf, means.dtype)
-    with np.errstate(invalid="ignore"):  # unassigned rows may hold NaN
-        for axis in range(3):
-            (np.maximum if sign > 0 else np.minimum).at(extremes[axis], labels, means[:, axis])
-    return np.nan_to_num(extremes.T)
-
-
-def _origins(automatic: Cut, edited: Edited) -> dict[int, tuple[int, bool]]:
-    """For each edited object: the index of its main automatic segment, and whether it holds most of that."""
-    if not edited.changed:
-        return {}
-    sizes, rows = np.bincount(automatic.labels), rows_by_label(edited.labels)
-    origins = {}
-    for label in edited.changed:
-        shares = np.bincount(automatic.labels[rows[label]])
-        main = int(shares.argmax())
-        origins[label] = (main - 1, main > 0 and 2 * shares[main] > sizes[main])
-    return origins

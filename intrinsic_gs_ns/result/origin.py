@@ -21,6 +21,8 @@ class Origin:
     """How long each stage took."""
     notes: tuple[str, ...] = ()
     """One-line remarks from the reader and the preset."""
+    source: dict[str, Any] = field(default_factory=dict)
+    """What a loaded result's folder says of the scene's own files, which may be gone."""
 
 
 def fingerprint(scene: Scene) -> str:

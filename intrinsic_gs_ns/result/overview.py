@@ -45,10 +45,6 @@ def pictures(result: Segmentation) -> dict[str, np.ndarray]:
     return dict(zip(_FILES, (views, sheet, plan), strict=True))
 
 
-def overview(result: Segmentation) -> np.ndarray:
-    return pictures(result)["overview.png"]
-
-
 def _view(miniature: Miniature, camera: Camera) -> np.ndarray:
     """The scene beside its segmentation."""
     frame = miniature.frame(camera.within(_LONGEST_SIDE))

@@ -1,8 +1,9 @@
-"""Writing a result folder."""
+"""Writing a result folder, and making its files follow the edits."""
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,139 +11,232 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files.staging import staged
+from ..files.staging import Locate, locked, read_whole, recover, refuse_overwriting, staged
 from ..formats.ply import write_ply
 from ..scene import Scene
 from ..threads import map_threads
 from . import layout
-from .arrays import write_grouping, write_snapshot
-from .edits import EDITS_FILE, Edit, edits_to_json, read_edits
-from .images import write_png
-from .objects import rows_by_label
+from .arrays import viewing_to_json, write_grouping, write_snapshot
+from .history import History, read_history
+from .layout import object_stem as object_stem
+from .objects import SceneObject
 from .origin import fingerprint
-from .overview import overview
 from .segmentation import Segmentation
+from .stored import Shown, Stored, run_stamp
+
+_ALWAYS_WRITTEN = (
+    layout.LABELS,
+    layout.ASIDE,
+    layout.SUMMARY,
+    layout.OVERVIEW,
+    layout.GROUPING,
+    layout.CHECKSUMS,
+)
 
 
-def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> None:
-    """Refuse now what `write_folder` would refuse after the work."""
-    _replaced_files(folder, scene, scene_fingerprint)
-    read_edits(folder / EDITS_FILE, len(scene.gaussians))
+def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> History:
+    """Refuse now what `write_folder` would refuse after the work. Returns the edits that it would keep."""
+    history = read_whole(folder, layout.STATE_LOCK, lambda at: _survey(folder, at, scene, scene_fingerprint))[
+        1
+    ]
     with staged(folder):
         pass
+    return history
 
 
-def _replaced_files(folder: Path, scene: Scene, scene_fingerprint: str) -> list[str]:
-    """The files that saving this scene's result would replace. Refuses if that would lose anything."""
-    replaced = layout.replaceable_files(folder)
-    sources = {path.resolve() for path in scene.source.files} if scene.source else set()
-    if any((folder / name).resolve() in sources for name in replaced):
-        raise InputError(f"the result in {folder} holds this run's own input: choose another output folder")
-    if (folder / EDITS_FILE).exists() and (
-        layout.SUMMARY not in replaced
-        or layout.read_summary(folder)["source"]["fingerprint"] != scene_fingerprint
-    ):
-        raise InputError(
-            f"{folder / EDITS_FILE} holds edits of another scene: move it, or choose another output folder"
-        )
-    return replaced
+def write_folder(result: Segmentation, folder: Path, base: History | None) -> Stored:
+    """Save a whole result, with the edits that the folder holds already.
 
+    `base` is the folder's history when the result was read from it, if it was.
+    """
+    scene, rows = result.scene, len(result.labels)
+    origin = replace(result.origin, fingerprint=result.origin.fingerprint or fingerprint(scene))
+    origin = replace(origin, source=_describe_source(result, folder) | {"fingerprint": origin.fingerprint})
+    result = result.derived(origin=origin)
+    saved: list[Stored] = []
 
-def write_folder(result: Segmentation, folder: Path) -> tuple[Edit, ...]:
-    """Save the automatic result and the edits, and return the edits that the folder then holds."""
-    scene = result.scene
-    scene_fingerprint = result.origin.fingerprint or fingerprint(scene)
-    replaced = _replaced_files(folder, scene, scene_fingerprint)
-    edits = _later_edits(result, folder)
-    automatic = replace(result, edits=()) if result.edits else result
-    with staged(folder, replacing=replaced + ([EDITS_FILE] if edits else [])) as new:
-        write_png(new / layout.OVERVIEW, overview(automatic))
-        _write_objects(new / layout.OBJECTS, automatic)
-        np.save(new / layout.LABELS, automatic.labels)
+    def joined(theirs: History) -> History:
+        ours = result.history
+        if base is not None:
+            return replace(ours.rebased(base, theirs), granularity=ours.granularity)
+        earlier, later = sorted([ours, theirs], key=lambda history: (len(history.edits), len(history.undone)))
+        if later.edits[: len(earlier.edits)] != earlier.edits:
+            raise InputError(f"{folder / layout.EDITS} holds other edits: move it, or choose another folder")
+        return replace(later, granularity=ours.granularity)
+
+    @contextmanager
+    def replacing() -> Iterator[list[str]]:
+        with locked(folder / layout.FILES_LOCK), holding(folder):
+            # Another run, or an edit, may have come while the files were written.
+            replaced, theirs = _survey(folder, folder.joinpath, scene, origin.fingerprint)
+            history = joined(theirs)
+            text = history.to_json(rows) if history.edits or history.undone else None
+            if text:
+                (new / layout.EDITS).write_bytes(text)
+            yield [*replaced, layout.EDITS]
+            saved.append(Stored(result.grouping, origin, history, run_stamp(folder.joinpath), text))
+
+    shown = result.with_history(joined(check_folder(folder, scene, origin.fingerprint)))
+    with staged(folder, replacing=replacing()) as new:
         write_grouping(new / layout.GROUPING, result.grouping)
-        if scene.source is None:
+        if "path" not in origin.source:
             write_snapshot(new / layout.SNAPSHOT, scene)
-        source = _describe_source(scene, folder) | {"fingerprint": scene_fingerprint}
-        (new / layout.SUMMARY).write_text(_summary(automatic, source), encoding="utf-8")
-        layout.write_checksums(new)
-        if edits:
-            (new / EDITS_FILE).write_text(edits_to_json(edits, len(scene.gaussians)), encoding="utf-8")
-    return edits
+        elif scene.motion is None:
+            (new / layout.VIEWING).write_text(viewing_to_json(scene), encoding="utf-8")
+        _write_objects(new, shown, None, with_pictures=True)
+        layout.write_checksums(new, {})
+    return saved[0]
 
 
-def write_edits(result: Segmentation, folder: Path) -> None:
-    recorded = layout.read_summary(folder)["source"].get("fingerprint")
-    if recorded != (result.origin.fingerprint or fingerprint(result.scene)):
-        raise InputError(f"{folder} now holds the result of another scene, so these edits were not saved")
-    with staged(folder, replacing=[EDITS_FILE]) as new:
-        if result.edits:
-            text = edits_to_json(result.edits, len(result.scene.gaussians))
-            (new / EDITS_FILE).write_text(text, encoding="utf-8")
+def rewrite_files(result: Segmentation, folder: Path, *, pictures: bool) -> None:
+    """Make the folder's files show a result of its own run. The caller holds the lock of the files.
+
+    Only the PLYs whose rows changed are written, and the pictures only if they are asked for.
+    """
+    shown = Shown.read(folder, folder.joinpath)
+    is_current = shown.shows(result.history) and all((folder / name).exists() for name in shown.checksums)
+    if is_current and (not pictures or shown.summary.get("pictures_current", True)):
+        return
+    gone: set[str] = set()
+
+    @contextmanager
+    def replacing() -> Iterator[Collection[str]]:
+        layout.refuse_changed(folder.joinpath, shown.checksums, gone)
+        with holding(folder):
+            yield [*gone, layout.CHECKSUMS]
+
+    with staged(folder, replacing=replacing()) as new:
+        files = _write_objects(new, result, (folder, shown), with_pictures=pictures)
+        gone |= {name for name in shown.checksums if name.endswith(".ply") and name not in files}
+        kept = {name: checksum for name, checksum in shown.checksums.items() if name not in gone}
+        layout.write_checksums(new, kept)
+        gone |= {name for name in kept if (new / name).exists()}
 
 
-def object_stem(label: int) -> str:
-    """The name of an object's file, without its extension."""
-    return f"{label:03d}" if label else layout.UNASSIGNED
+def behind(error: InputError) -> str:
+    """What to tell the user when `rewrite_files` fails."""
+    return f"The edits are saved, but the folder's other files do not show them: {error}"
 
 
-def _later_edits(result: Segmentation, folder: Path) -> tuple[Edit, ...]:
-    stored = read_edits(folder / EDITS_FILE, len(result.scene.gaussians))
-    earlier, later = sorted([stored, result.edits], key=len)
-    if later[: len(earlier)] != earlier:
-        raise InputError(f"{folder / EDITS_FILE} holds other edits: move it, or choose another folder")
-    return later
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep the folder whole, and other writers out, for a moment."""
+    with locked(folder / layout.STATE_LOCK):
+        recover(folder)
+        yield
 
 
-def _write_objects(folder: Path, result: Segmentation) -> None:
-    folder.mkdir()
+def _survey(folder: Path, locate: Locate, scene: Scene, scene_fingerprint: str) -> tuple[list[str], History]:
+    """The files that saving this scene's result replaces, and the edits to keep. Refuses to lose anything."""
+    checksums = layout.read_checksums(locate)
+    replaced = [name for name in checksums if locate(name).is_file()]
+    layout.refuse_changed(locate, checksums, replaced)
+    replaced += [layout.CHECKSUMS] if replaced else []
+    needed = [*_ALWAYS_WRITTEN, layout.VIEWING if scene.source else layout.SNAPSHOT]
+    needed += [] if (folder / layout.OBJECTS).is_dir() else [layout.OBJECTS]
+    refuse_overwriting(folder, [name for name in needed if name not in replaced])
+    sources = {os.path.realpath(path) for path in scene.source.files} if scene.source else set()
+    if any(
+        os.path.realpath(folder / name) in sources for name in replaced if name.endswith((".ply", ".npz"))
+    ):
+        raise InputError(f"the result in {folder} holds this run's own input: choose another output folder")
+    if not locate(layout.EDITS).exists():
+        return replaced, History()
+    if layout.SUMMARY in replaced:
+        source = layout.read_summary(folder, locate)["source"]
+        history = read_history(locate(layout.EDITS), source["rows"], 0.0)
+        if not (history.edits or history.undone) or source["fingerprint"] == scene_fingerprint:
+            return replaced, history
+    raise InputError(
+        f"{folder / layout.EDITS} holds edits of another scene: move it, or choose another output folder"
+    )
+
+
+def _write_objects(
+    new: Path, result: Segmentation, earlier: tuple[Path, Shown] | None, *, with_pictures: bool
+) -> Collection[str]:
+    """Write the files that follow from the edits, but no PLY that is there already. Returns all the PLYs."""
     scene = result.scene
+    aside = (layout.HAZE * result.haze() + layout.DELETED * result.edited.deleted).astype(np.uint8)
+    places = layout.places_of(result.labels, aside)
+    files = layout.rows_by_file(places)
+    wanted = set(files)
+    if earlier and (shown := earlier[1]).labels is not None and shown.aside is not None:
+        before = layout.places_of(shown.labels, shown.aside)
+        moved = before != places
+        changed = set(map(layout.ply_name, np.unique(np.append(before[moved], places[moved])).tolist()))
+        wanted = {name for name in files if name in changed or not (earlier[0] / name).exists()}
 
-    def write(part: tuple[int, np.ndarray]) -> None:
-        label, rows = part
-        posed = scene.at().take(rows) if scene.motion else None
-        write_ply(folder / f"{object_stem(label)}.ply", scene, rows, posed)
+    def write(name: str) -> None:
+        (new / name).parent.mkdir(exist_ok=True)
+        write_ply(new / name, scene, files[name], scene.at().take(files[name]) if scene.motion else None)
 
-    parts = [(label, rows) for label, rows in enumerate(rows_by_label(result.labels)) if len(rows)]
-    map_threads(write, sorted(parts, key=lambda part: -len(part[1])))
+    map_threads(write, sorted(wanted, key=lambda name: -len(files[name])))
+    np.save(new / layout.LABELS, result.labels)
+    np.save(new / layout.ASIDE, aside)
+    (new / layout.SUMMARY).write_text(_summary(result, with_pictures), encoding="utf-8")
+    if with_pictures:
+        _write_pictures(new, result)
+    return files
 
 
-def _describe_source(scene: Scene, folder: Path) -> dict[str, Any]:
+def _write_pictures(folder: Path, result: Segmentation) -> None:
+    from .images import write_png
+    from .overview import pictures  # which loads the rasterizer
+
+    map_threads(lambda picture: write_png(folder / picture[0], picture[1]), pictures(result).items())
+
+
+def _describe_source(result: Segmentation, folder: Path) -> dict[str, Any]:
+    scene, source, recorded = result.scene, result.scene.source, result.origin.source
     described: dict[str, Any] = {
+        "format": "tensors",
         "rows": len(scene.gaussians),
         "dynamic": scene.motion is not None,
         "cameras": len(scene.cameras),
     }
     if scene.dataset_to_scene is not None:
         described["dataset_to_scene"] = scene.dataset_to_scene.tolist()
-    if scene.source is None:
-        return {"format": "tensors"} | described
-    for key, path in {"path": scene.source.path, "data": scene.source.data}.items():
-        if path is not None:
-            described[key] = str(path)
-            with suppress(ValueError):  # no relative path leads to another Windows drive
-                described[f"relative_{key}"] = Path(os.path.relpath(path, folder)).as_posix()
-    return {"format": scene.source.format} | described
+    if source is not None:
+        places = {"path": source.path, "data": source.data}
+        described |= {"format": source.format} | {key: str(path) for key, path in places.items() if path}
+    elif "path" in recorded:  # the scene was read from a result's own PLYs
+        described = dict(recorded)
+    for key in {"path", "data"} & described.keys():
+        with suppress(ValueError):  # no relative path leads to another Windows drive
+            described[f"relative_{key}"] = Path(os.path.relpath(described[key], folder)).as_posix()
+    return dict(sorted(described.items()))
 
 
-def _summary(result: Segmentation, source: dict[str, Any]) -> str:
-    origin = result.origin
+def _summary(result: Segmentation, with_pictures: bool) -> str:
+    origin, deleted = result.origin, int(np.count_nonzero(result.edited.deleted))
     head = {
         "format_version": layout.FORMAT_VERSION,
-        "source": source,
+        "source": origin.source,
         "preset": origin.preset,
         "seed": origin.seed,
         "settings": origin.settings,
         "granularity": result.granularity,
+        "edits": len(result.edits),
+        "shows": result.history.digest(),
+        "pictures_current": with_pictures,
         "seconds": {stage: round(seconds, 3) for stage, seconds in origin.seconds.items()},
         "notes": origin.notes,
-        "up": np.asarray(result.grouping.up, float).round(6).tolist(),
-        "unassigned": int(np.count_nonzero(result.labels == 0)),
+        "up": result.up.round(6).tolist(),
+        "unassigned": int(result.edited.sizes[0]) - deleted,
+        "deleted": deleted,
     }
-    objects = (
-        entry._asdict() | {"file": f"{layout.OBJECTS}/{object_stem(entry.id)}.ply"}
-        for entry in result.objects
-    )
     # One line for each key and each object, so that people can read it and grep it.
     lines = [f' "{key}": {json.dumps(value, default=str)},' for key, value in head.items()]
-    listed = ",\n".join(f"  {json.dumps(entry)}" for entry in objects)
+    listed = ",\n".join(f"  {json.dumps(_entry(entry))}" for entry in result.objects)
     return "\n".join(["{", *lines, ' "objects": [', listed, " ]", "}", ""])
+
+
+def _entry(entry: SceneObject) -> dict[str, Any]:
+    return {key: value for key, value in vars(entry).items() if not key.startswith("_")} | {
+        "haze": entry.haze,
+        "bounds": entry.bounds,
+        "box": {name: array.tolist() for name, array in entry.box._asdict().items()},
+        "stands_on": entry.stands_on,
+        "file": layout.ply_name(entry.id),
+    }

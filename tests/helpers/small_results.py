@@ -1,5 +1,6 @@
 """A tiny scene of separate blobs, with a grouping that is known by construction."""
 
+import json
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -88,6 +89,22 @@ def file_result(path, seed=1):
 
 def read_ply(path):
     return PlyData.read(path, mmap=False)["vertex"].data
+
+
+def reassembled(folder):
+    """The input's rows, from a result folder's files as the docs describe them."""
+    labels, aside = np.load(folder / "labels.npy"), np.load(folder / "aside.npy")
+    entries = json.loads((folder / "objects.json").read_text())["objects"]
+    masks = {entry["file"]: (labels == entry["id"]) & (aside == 0) for entry in entries}
+    masks["objects/unassigned.ply"] = (labels == 0) & (aside == 0)
+    masks |= {"objects/haze.ply": aside == 1, "trash/deleted.ply": aside == 2}
+    parts = {name: read_ply(folder / name) for name, mask in masks.items() if mask.any()}
+    assert len([*folder.glob("objects/*"), *folder.glob("trash/*")]) == len(parts)
+    whole = np.zeros(len(labels), next(iter(parts.values())).dtype)
+    for name, part in parts.items():
+        assert len(part) == masks[name].sum()
+        whole[masks[name]] = part
+    return whole
 
 
 def rows_of(*labels):

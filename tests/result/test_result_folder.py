@@ -10,13 +10,14 @@ import pytest
 from PIL import Image
 from small_results import (
     LABELS,
+    camera,
     columns,
     contents,
     file_result,
     gaussians,
     grouping,
     memory_result,
-    read_ply,
+    reassembled,
     rows_of,
     write_columns,
 )
@@ -25,23 +26,9 @@ from intrinsic_gs_ns import InputError, Result, load_labels, load_result, read_s
 from intrinsic_gs_ns.formats import ply
 from intrinsic_gs_ns.result import palette
 from intrinsic_gs_ns.result.edits import Rename
+from intrinsic_gs_ns.scene import INRIA_RULES
 
 FORMAT_1 = Path(__file__).parent / "format_1"
-
-
-def reassembled(folder):
-    labels = np.load(folder / "labels.npy")
-    files = {
-        entry["id"]: entry["file"] for entry in json.loads((folder / "objects.json").read_text())["objects"]
-    }
-    parts = {
-        label: read_ply(folder / file) for label, file in (files | {0: "objects/unassigned.ply"}).items()
-    }
-    assert len(list((folder / "objects").iterdir())) == len(parts)
-    whole = np.zeros(len(labels), parts[0].dtype)
-    for label, part in parts.items():
-        whole[labels == label] = part
-    return whole
 
 
 @pytest.mark.parametrize("options", [{}, {"byte_order": ">"}, {"text": True}])
@@ -97,7 +84,7 @@ def test_round_trip_with_edits(tmp_path):
     result.save(tmp_path / "out")
     loaded = load_result(tmp_path / "out")
     assert (loaded.granularity, loaded.edits, loaded.objects) == (-2, result.edits, result.objects)
-    assert np.array_equal(np.load(tmp_path / "out/labels.npy"), result.automatic.labels)
+    assert np.array_equal(np.load(tmp_path / "out/labels.npy"), result.labels)
     (tmp_path / "in.ply").unlink()
     assert np.array_equal(load_labels(tmp_path / "out"), result.labels)
     assert np.array_equal(load_labels(tmp_path / "out", granularity=3), result.at(3).labels)
@@ -112,24 +99,28 @@ def test_a_scene_from_memory_loads_without_its_tensors(tmp_path):
     assert load_result(tmp_path, source=result.scene).scene.motion is not None
     with pytest.raises(InputError, match="not the one"):
         load_result(tmp_path, source=replace(result.scene, gaussians=gaussians(seed=2)))
-    loaded.with_edits([Rename(rows_of(1), "cup")]).save_edits()
+    loaded.with_edits([Rename(rows_of(1), "cup")]).save()
     assert load_result(load_result(tmp_path).save(tmp_path / "copy").folder).objects[0].name == "cup"
 
 
-def test_format_1_still_loads_and_is_still_written(tmp_path):
+def test_format_1_opens_whole_and_is_upgraded_by_an_edit(tmp_path):
     """The folder was saved by release 0.1.0, and must never be regenerated."""
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    result = load_result(tmp_path / "result")
+    result, old = load_result(tmp_path / "result"), contents(FORMAT_1 / "result")
     assert np.array_equal(result.labels, LABELS)
     assert [entry.name for entry in result.objects] == ["cup", "object 2", "background 3", "floater 4"]
     assert len(result.at(-4).with_edits([]).objects) == 5
-    old, new = contents(FORMAT_1 / "result"), contents(result.save(tmp_path / "result").folder)
-    assert old.keys() == new.keys()
-    assert all(old[name] == new[name] for name in old if name.endswith((".ply", ".npy")))
+    assert result.undo().message == 'Undid: Rename to "cup".'
+    assert contents(result.folder) == old
+
+    (tmp_path / "scene.ply").unlink()
+    load_result(result.folder).delete([4]).save()
+    new = contents(result.folder)
+    assert reassembled(result.folder).tobytes() == result.scene.records.tobytes()
     before, after = (json.loads(files["objects.json"]) for files in (old, new))
-    assert before["source"].keys() <= after["source"].keys()
-    assert all(after[key] == before[key] for key in before if key not in ("source", "objects"))
-    assert all(a.items() <= b.items() for a, b in zip(before["objects"], after["objects"], strict=True))
+    assert [entry["name"] for entry in after["objects"]] == ["cup", "object 2", "background 3"]
+    assert all(after[key] == before[key] for key in before if key not in ("format_version", "objects"))
+    assert before["objects"][0].keys() <= after["objects"][0].keys()
 
 
 @pytest.mark.parametrize("place", ["together", "beside", "inside", "result only"])
@@ -146,14 +137,34 @@ def test_a_moved_source_is_found_again(tmp_path, place):
     assert np.array_equal(load_result(folder).scene.gaussians.means, gaussians().means)
 
 
-def test_a_lost_source_is_asked_for_and_a_changed_one_refused(tmp_path):
+@pytest.mark.parametrize("fate", ["deleted", "trained on"])
+def test_a_static_result_outlives_its_source(tmp_path, fate):
+    result = file_result(tmp_path / "in.ply")
+    view = camera(photo=tmp_path / "a.png", distortion=(0.1, 0.0))
+    result = replace(result, scene=replace(result.scene, cameras=(view,), rules=INRIA_RULES))
+    result.delete([2]).at(-4).save(tmp_path / "out")
+    (tmp_path / "in.ply").unlink()
+    if fate == "trained on":
+        file_result(tmp_path / "in.ply", seed=2)
+    loaded = load_result(tmp_path / "out")
+    assert "own PLYs" in loaded.scene.notes[0] and loaded.scene.rules == INRIA_RULES
+    assert (loaded.scene.cameras[0].photo, loaded.scene.cameras[0].distortion) == (view.photo, (0.1, 0.0))
+    loaded.undo().at(0).save().save(tmp_path / "copy")
+    for name in ("out", "copy"):
+        again = load_result(tmp_path / name)
+        assert np.array_equal(again.labels, LABELS)
+        assert again.scene.records.tobytes() == result.scene.records.tobytes()
+
+
+def test_a_lost_source_is_asked_for_if_the_plys_cannot_stand_for_it(tmp_path):
     file_result(tmp_path / "in.ply").save(tmp_path / "out")
     (tmp_path / "in.ply").rename(tmp_path / "renamed.ply")
-    with pytest.raises(InputError, match=r"in\.ply.*not found.*--source"):
+    shutil.copy(tmp_path / "out/objects/001.ply", tmp_path / "out/objects/002.ply")
+    with pytest.raises(InputError, match=r"in\.ply.*not found.*--source.*002\.ply was changed"):
         load_result(tmp_path / "out")
     file_result(tmp_path / "in.ply", seed=2)
     with pytest.raises(InputError, match=r"in\.ply differs"):
-        load_result(tmp_path / "out")
+        load_result(tmp_path / "out", source=tmp_path / "in.ply")
     assert len(load_result(tmp_path / "out", source=tmp_path / "renamed.ply").objects) == 4
 
 
@@ -182,6 +193,6 @@ def test_other_versions_are_refused_and_editors_encodings_read(tmp_path):
     text = summary.read_text()
     summary.write_text(text, encoding="utf-8-sig", newline="\r\n")
     assert np.array_equal(load_result(tmp_path).labels, LABELS)
-    summary.write_text(text.replace('"format_version": 1', '"format_version": 2'))
-    with pytest.raises(InputError, match="format version 2"):
+    summary.write_text(text.replace('"format_version": 2', '"format_version": 3'))
+    with pytest.raises(InputError, match="format version 3"):
         load_result(tmp_path)

@@ -37,7 +37,11 @@ def test_granularity_out_of_range(granularity):
 def test_bounds_are_at_the_middle_time():
     result = memory_result(moving=True)
     for entry in result.objects:
-        means = result.scene.gaussians.means[entry.id == LABELS] + [0, 0, 0.5 * (entry.id == 2)]
+        means = result.scene.gaussians.means[(entry.id == LABELS) & ~result.haze()] + [
+            0,
+            0,
+            0.5 * (entry.id == 2),
+        ]
         assert np.allclose(entry.bounds, [means.min(axis=0), means.max(axis=0)])
 
 
@@ -46,7 +50,7 @@ def test_edits_show_in_the_objects():
     result = memory_result().with_edits([Rename(rows_of(3), "floor"), Merge(piece), Delete(rows_of(1))])
     assert [(o.id, o.name, o.kind, o.size, o.margin) for o in result.objects] == [
         (2, "object 2", "object", 50, -0.25),
-        (3, "floor", "background", 80, None),
+        (3, "floor", "object", 80, None),
         (4, "floater 4", "floater", 6, 1.0),
         (5, "object 5", "object", 10, None),
     ]

@@ -12,13 +12,13 @@ from small_results import contents, file_result, grouping, memory_result, rows_o
 
 from intrinsic_gs_ns import InputError, Result, load_result, read_scene
 from intrinsic_gs_ns.files import staging
-from intrinsic_gs_ns.result import saving
+from intrinsic_gs_ns.result import overview, saving
 from intrinsic_gs_ns.result.edits import Delete, Rename
 
 
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
-    monkeypatch.setattr(saving, "overview", lambda _: np.zeros((1, 1, 3), np.uint8))  # most of a save's time
+    monkeypatch.setattr(overview, "pictures", lambda _: {"overview.png": np.zeros((1, 1, 3), np.uint8)})
     return file_result(tmp_path / "in.ply").save(tmp_path / "out")
 
 
@@ -35,7 +35,7 @@ def test_a_rerun_replaces_its_own_files_and_keeps_the_users(saved):
         "mine",
         "unassigned",
     ]
-    assert not [name for name in found if name.startswith(".")]
+    assert not [name for name in found if name.startswith(".intrinsic")]
 
 
 @pytest.mark.parametrize("name", ["overview.png", "objects/004.ply", "objects.json", "objects/005.ply"])
@@ -75,11 +75,11 @@ def test_a_result_never_replaces_its_own_input(saved):
 
 def test_a_rerun_keeps_edits_and_another_scene_is_refused(saved, tmp_path):
     edits = (Rename(rows_of(1), "cup"),)
-    saved.with_edits(edits).save_edits()
+    saved.with_edits(edits).save()
     assert saved.at(2).save(saved.folder).edits == load_result(saved.folder).edits == edits
     before = contents(saved.folder)
     with pytest.raises(InputError, match="other edits"):
-        saved.with_edits([Delete(rows_of(2))]).save(saved.folder)
+        Result(saved.scene, saved.grouping, edits=(Delete(rows_of(2)),)).save(saved.folder)
     with pytest.raises(InputError, match="edits of another scene"):
         file_result(tmp_path / "other.ply", seed=2).save(saved.folder)
     assert contents(saved.folder) == before
@@ -88,7 +88,7 @@ def test_a_rerun_keeps_edits_and_another_scene_is_refused(saved, tmp_path):
 def test_edits_are_not_saved_into_another_scenes_result(saved, tmp_path):
     file_result(tmp_path / "other.ply", seed=2).save(saved.folder)
     with pytest.raises(InputError, match="another scene"):
-        saved.with_edits([Delete(rows_of(2))]).save_edits()
+        saved.with_edits([Delete(rows_of(2))]).save()
 
 
 @pytest.mark.parametrize("code", [errno.ENOSPC, errno.EROFS])
@@ -124,7 +124,9 @@ def test_a_stop_at_any_step_of_the_swap_leaves_the_earlier_result(saved, monkeyp
                 break
             except KeyboardInterrupt:
                 pass
-        if killed:
-            assert load_result(saved.folder).granularity == 0
+        assert load_result(saved.folder).granularity == 0
+        assert {name: data for name, data in contents(saved.folder).items() if name in before} == before
+        with staging.staged(saved.folder):
+            pass
         assert contents(saved.folder) == before
-    assert step == 21
+    assert step > 20

@@ -23,13 +23,13 @@ def rings_around(hierarchy: Hierarchy, leaf: int) -> tuple[np.ndarray, int]:
     return ring_of_node[tops[: hierarchy.leaf_count]], len(chain)
 
 
-def parent_of(grouping: Grouping, selected: np.ndarray, anchor: int) -> np.ndarray:
-    """(N,) bool: the selection together with the next notably larger node above the row `anchor`."""
+def parent_of(grouping: Grouping, selected: np.ndarray, anchor: int, shown: np.ndarray) -> np.ndarray:
+    """(N,) bool: the selection with what is shown of the next notably larger node above the row `anchor`."""
     rings, never = _row_rings(grouping, anchor)
     size = np.count_nonzero(selected)
-    sizes = size + np.bincount(rings[~selected], minlength=never)[:never].cumsum()
+    sizes = size + np.bincount(rings[shown & ~selected], minlength=never)[:never].cumsum()
     notable = sizes[min(int(np.searchsorted(sizes, (1 + _NOTABLE) * size)), never - 1)]
-    return selected | (rings < np.searchsorted(sizes, (1 + _CRUMBS) * notable, side="right"))
+    return selected | shown & (rings < np.searchsorted(sizes, (1 + _CRUMBS) * notable, side="right"))
 
 
 def part_of(grouping: Grouping, selected: np.ndarray, anchor: int) -> np.ndarray:
@@ -47,3 +47,14 @@ def _row_rings(grouping: Grouping, anchor: int) -> tuple[np.ndarray, int]:
     rings, never = rings_around(grouping.hierarchy, leaf)
     # Unassigned rows have leaf -1, which reads the appended entry.
     return np.append(rings, np.int32(never))[grouping.leaf_of_row], never
+
+
+def main_row(grouping: Grouping, selected: np.ndarray) -> int:
+    """A row in the selection's largest part, which stands in for a click."""
+    tree, rows = grouping.hierarchy, np.flatnonzero(selected)
+    leaves = grouping.leaf_of_row[rows]
+    sizes = tree.totals(np.bincount(leaves + 1, minlength=tree.leaf_count + 1)[1:])
+    node = int(np.argmax(np.append(sizes * (sizes <= (1 - _NOTABLE) * len(rows)), 0)))
+    while tree.leaf_count <= node < tree.node_count:
+        node = max(tree.merges[node - tree.leaf_count].tolist(), key=sizes.__getitem__)
+    return int(rows[np.argmax(leaves == node)])
