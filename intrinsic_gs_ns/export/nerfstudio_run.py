@@ -14,8 +14,7 @@ from ..files.checkpoint import read_tensors
 from ..files.config import read_config
 from ..files.faults import reading
 from ..files.staging import files_in, refuse_overwriting, staged
-from ..readers.datasets import Trainer
-from ..readers.datasets.finding import find_dataset
+from ..readers.datasets import Trainer, find_dataset
 from ..readers.runs.splatfacto import MODELS, run_folder
 from ..scene import Scene
 from .names import safe_name

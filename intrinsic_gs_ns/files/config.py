@@ -1,16 +1,41 @@
-"""YAML configs as plain data. The Python classes that trainers tag them with are never imported."""
+"""JSON, YAML and `cfg_args` as plain data. The Python that trainers write into them is never run."""
 
-from pathlib import Path
+import ast
+import json
+from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
 import yaml
 
 from ..errors import InputError
-from ..limits import MAX_HEADER_BYTES, MAX_NESTING, MAX_NODES, check_limit
-from .faults import read_bounded, reading
+from ..limits import MAX_HEADER_BYTES, MAX_JSON_BYTES, MAX_NESTING, MAX_NODES, check_limit
+from .faults import quietly, read_bounded, reading
 
 CLASS_KEY = "__class__"
 """Where a tagged mapping keeps the name of its class."""
+
+
+def read_json(path: Path) -> Any:
+    """File names in another encoding than UTF-8 keep their bytes."""
+    with reading(path):
+        content = read_bounded(path, MAX_JSON_BYTES)
+        return json.loads(content.decode(json.detect_encoding(content), "surrogateescape"))
+
+
+def read_cfg_args(path: Path) -> dict[str, Any]:
+    """The literal arguments of a printed `Namespace(...)`. The trainers run this file; we parse it."""
+    with reading(path), quietly():
+        text = read_bounded(path, MAX_HEADER_BYTES).decode("utf-8-sig", errors="replace")
+        call = ast.parse(text.strip(), mode="eval").body
+        if not isinstance(call, ast.Call) or call.args:
+            raise InputError("it should hold one line of the form Namespace(name=value, ...)")
+        options = {}
+        for keyword in call.keywords:
+            try:
+                options[str(keyword.arg)] = ast.literal_eval(keyword.value)
+            except ValueError:
+                continue  # forks print paths, devices and infinities, none of which we need
+        return options
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -50,7 +75,9 @@ def _construct_plain(loader: yaml.SafeLoader, tag: str, node: yaml.Node) -> Any:
         return {**loader.construct_mapping(node, deep=True), CLASS_KEY: tag}
     if isinstance(node, yaml.SequenceNode):
         items = loader.construct_sequence(node, deep=True)
-        return "/".join(items) if tag.endswith("Path") else items
+        if not tag.endswith("Path"):
+            return items
+        return (PureWindowsPath if "Windows" in tag else PurePosixPath)(*items).as_posix() if items else ""
     return node.value or tag
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, printable
 
 # What indexing, converting and reshaping raise when a file's values have the wrong form.
 _MALFORMED = (
@@ -38,11 +38,12 @@ class FileError(InputError):
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(one_line(f"{path}: {' '.join(cause.split())}"))
+        self.path, self.cause = path, cause
 
 
 def one_line(text: str) -> str:
-    """Names and values from a file may hold line breaks and terminal codes, or be of any length."""
-    return "".join(letter if letter.isprintable() else "?" for letter in text[:_LONGEST_LINE])
+    """Names and values from a file may be of any length."""
+    return printable(text[:_LONGEST_LINE])
 
 
 @contextmanager

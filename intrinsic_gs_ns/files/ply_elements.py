@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -24,6 +24,10 @@ _TYPES = {
     **{f"{kind}{8 * size}": f"{kind[0]}{size}" for kind in ("int", "uint") for size in (1, 2, 4, 8)},
     **{f"float{8 * size}": f"f{size}" for size in (2, 4, 8)},
 }
+# The oldest name of each type, which most readers know.
+_TYPE_NAMES = {code: name for name, code in reversed(_TYPES.items())}
+# From this size on, text is worth loading a compiled parser for.
+_LONG_TEXT = 2**24
 
 
 @dataclass
@@ -55,13 +59,24 @@ def read_elements(path: Path) -> dict[str, np.ndarray]:
     """
     with reading(path), path.open("rb") as file:
         header = _parse_header(file)
-        elements = {}
+        elements: dict[str, np.ndarray] = {}
         for name, element in header.elements.items():
             if element.has_lists and element.count:
-                break
+                return elements
             if element.properties:
                 elements[name] = _read_rows(file, element, header.encoding)
+        if "vertex" in elements:
+            _refuse_further_rows(file, elements["vertex"], header.encoding)
         return elements
+
+
+def header_bytes(elements: Mapping[str, tuple[int, np.dtype]], comments: Sequence[str] = ()) -> bytes:
+    """The header of a little-endian file, given each element's number of rows and their layout."""
+    lines = ["ply", "format binary_little_endian 1.0", *(f"comment {comment}" for comment in comments)]
+    for element, (count, layout) in elements.items():
+        lines.append(f"element {element} {count}")
+        lines += [f"property {_TYPE_NAMES[layout[name].str[1:]]} {name}" for name in layout.names or ()]
+    return "".join(f"{line}\n" for line in [*lines, "end_header"]).encode()
 
 
 def columns(rows: np.ndarray, names: Sequence[str]) -> np.ndarray:
@@ -84,7 +99,7 @@ def _parse_header(file: BinaryIO) -> Header:
         raise InputError("it is not a PLY file: it does not begin with 'ply'")
     header, element = Header(), None
     while (line := file.readline(MAX_HEADER_BYTES)) and file.tell() <= MAX_HEADER_BYTES:
-        match line.decode("latin-1").split():
+        match line.decode(errors="replace").split():
             case ["end_header"] if header.encoding:
                 return header
             case ["format", encoding, _] if encoding in _BYTE_ORDERS:
@@ -112,14 +127,34 @@ def _read_rows(file: BinaryIO, element: Element, encoding: str) -> np.ndarray:
         rows = np.fromfile(file, dtype, element.count)
         return rows.astype(dtype.newbyteorder("<"), copy=False)
     check_holds(held, element.count * len(element.properties))
-    lines = itertools.islice(filter(bytes.strip, file), element.count)
+    rows, done = np.empty(element.count, dtype), 0
+    if held > _LONG_TEXT:
+        from .decimals import read_plain_rows
+
+        done = read_plain_rows(file, rows)
+    lines = itertools.islice(filter(bytes.strip, file), element.count - done)
     try:
         with quietly():
-            rows = np.loadtxt(lines, dtype, ndmin=1)
+            rest = np.loadtxt(lines, dtype, ndmin=1)
     except ValueError as error:
-        raise InputError(f"it is truncated or damaged: {str(error).partition(';')[0]}") from error
-    if len(rows) < element.count:
+        fault = str(error).partition(";")[0] + (f", after {done:,} good rows" if done else "")
+        raise InputError(f"it is truncated or damaged: {fault}") from error
+    if done + len(rest) < element.count:
         raise InputError(
-            f"it is truncated: its header claims {element.count:,} rows, and it holds {len(rows):,}"
+            f"it is truncated: its header claims {element.count:,} rows, and it holds {done + len(rest):,}"
         )
+    rows[done:] = rest
     return rows
+
+
+def _refuse_further_rows(file: BinaryIO, rows: np.ndarray, encoding: str) -> None:
+    """A header that counts too few rows, or lists too few properties, would lose the rest in silence."""
+    if encoding == "ascii":
+        further = sum(len(line.split()) == len(rows.dtype.names or ()) for line in file)
+    else:
+        further = (os.fstat(file.fileno()).st_size - file.tell()) // rows.itemsize
+    if further:
+        raise InputError(
+            f"its header counts {len(rows):,} rows, and it holds data for {len(rows) + further:,}: "
+            "correct the header, or export it again"
+        )

@@ -1,19 +1,29 @@
 """The standard splat PLY: read whatever the order, type and encoding of its properties, and written."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.lib.recfunctions import repack_fields
 
 from ..errors import InputError
-from ..files.ply_elements import columns, numbered, read_elements, read_header
-from ..scene import Gaussians, Scene, Source
-from .quantisation import check_count, logit, no_higher_sh, rgb_to_sh
+from ..files.ply_elements import columns, header_bytes, numbered, read_elements, read_header
+from ..scene import Gaussians, RasterRules, Scene, Source, logit
+from .activation import look_like_opacities, look_like_scales
+from .comments import still_true, with_comments
+from .quantisation import check_count, no_higher_sh, rgb_to_sh
+
+LABEL_PROPERTY = "object_id"
 
 _POSITION = ["x", "y", "z"]
 _RGB = ["red", "green", "blue"]
-# A 2DGS disc gets a thousandth of its smaller radius as its thickness.
-_LOG_DISC_THINNESS = np.float32(np.log(1e-3))
+# The default `kernel_size` of Mip-Splatting.
+_MIP_BLUR = 0.1
+_BLOCK = 16384
+# Properties that describe the Gaussian itself, and so are not copied beside a changed one.
+_OWN_PREFIXES = ("f_dc_", "f_rest_", "scale_", "rot_")
+_OWN_NAMES = ("x", "y", "z", "nx", "ny", "nz", "opacity", "opacity_linear", "filter_3D")
 
 
 def matches(path: Path) -> bool:
@@ -26,7 +36,19 @@ def has_property(path: Path, name: str) -> bool:
 
 def read(path: Path) -> Scene:
     records = read_vertices(path)
-    return Scene(to_gaussians(records), records=records, source=Source(path, "PLY", (path,)))
+    names = records.dtype.names or ()
+    gaussians, activated = _decode(records)
+    rules = RasterRules(antialiased=True, blur=_MIP_BLUR) if "filter_3D" in names else RasterRules()
+    scene = Scene(
+        gaussians,
+        rules=replace(rules, discs="scale_2" not in names),
+        records=records,
+        source=Source(path, "PLY", (path,)),
+        notes=(f"{path.name} holds activated {' and '.join(activated)}, and is read so.",)
+        if activated
+        else (),
+    )
+    return with_comments(scene, read_header(path).comments)
 
 
 def read_vertices(path: Path) -> np.ndarray:
@@ -38,6 +60,11 @@ def read_vertices(path: Path) -> np.ndarray:
 
 
 def to_gaussians(records: np.ndarray) -> Gaussians:
+    return _decode(records)[0]
+
+
+def _decode(records: np.ndarray) -> tuple[Gaussians, list[str]]:
+    """The Gaussians, and which of their values were stored activated, against the convention."""
     names = set(records.dtype.names or ())
     needed = [*_POSITION, *numbered("scale", 2), *numbered("rot", 4)]
     if missing := [name for name in needed if name not in names]:
@@ -48,16 +75,32 @@ def to_gaussians(records: np.ndarray) -> Gaussians:
     if "f_offset_0" in names:
         raise InputError("it holds Scaffold-GS anchors, not Gaussians: export a standard splat PLY first")
     has_doubles = any(records.dtype[axis] == np.float64 for axis in _POSITION)
-    return Gaussians(
-        means=np.stack([records[axis] for axis in _POSITION], 1)
-        if has_doubles
-        else columns(records, _POSITION),
-        quats_wxyz=columns(records, numbered("rot", 4)),
-        log_scales=_log_scales(records, names),
-        opacity_logits=_opacity_logits(records, names),
-        sh_dc=_base_colours(records, names),
-        sh_rest=_higher_sh(records),
+    means = np.stack([records[axis] for axis in _POSITION], 1) if has_doubles else columns(records, _POSITION)
+    has_third = "scale_2" in names
+    log_scales = (
+        columns(records, numbered("scale", 3))
+        if has_third
+        else columns(records, numbered("scale", 2))[:, [0, 1, 1]]
     )
+    opacity_logits, activated = _opacity_logits(records, names), []
+    if look_like_scales(log_scales, means):
+        log_scales = np.log(np.maximum(log_scales, np.finfo(np.float32).tiny))
+        activated.append("scales")
+    if _has_logits(records, names) and look_like_opacities(opacity_logits, likely=bool(activated)):
+        opacity_logits = logit(opacity_logits)
+        activated.append("opacities")
+    quats, base = columns(records, numbered("rot", 4)), _base_colours(records, names)
+    gaussians = Gaussians(means, quats, log_scales, opacity_logits, base, _higher_sh(records))
+    if "filter_3D" in names:
+        gaussians = _filtered(gaussians, columns(records, ["filter_3D"]))
+    return gaussians if has_third else gaussians.as_discs(), activated
+
+
+def _filtered(gaussians: Gaussians, widths: np.ndarray) -> Gaussians:
+    """Widen each Gaussian and keep its mass: the 3D smoothing filter of Mip-Splatting (Yu et al., 2024)."""
+    log_scales = np.logaddexp(2 * gaussians.log_scales, np.log(widths * widths)) / 2
+    fading = np.exp((gaussians.log_scales - log_scales).sum(axis=1))
+    return replace(gaussians, log_scales=log_scales, opacity_logits=logit(gaussians.opacities * fading))
 
 
 def higher_sh_names(records: np.ndarray) -> list[str]:
@@ -74,16 +117,15 @@ def _higher_sh(records: np.ndarray) -> np.ndarray:
     return columns(records, names).reshape(len(records), 3, -1).transpose(0, 2, 1)
 
 
-def _log_scales(records: np.ndarray, names: set[str]) -> np.ndarray:
-    if "scale_2" in names:
-        return columns(records, numbered("scale", 3))
-    first, second = columns(records, numbered("scale", 2)).T
-    return np.stack([first, second, np.minimum(first, second) + _LOG_DISC_THINNESS], axis=1)
+def _has_logits(records: np.ndarray, names: set[str]) -> bool:
+    return "opacity" in names and "opacity_linear" not in names and records.dtype["opacity"].kind == "f"
 
 
 def _opacity_logits(records: np.ndarray, names: set[str]) -> np.ndarray:
-    if "opacity" in names and records.dtype["opacity"].kind == "f":
+    if _has_logits(records, names):
         return records["opacity"]
+    if "opacity_linear" in names:  # splat-transform's decimation writes it, since it may pass one
+        return logit(records["opacity_linear"].astype(np.float32))
     return logit(_fractions(records, ["alpha" if "alpha" in names else "opacity"])[:, 0])
 
 
@@ -101,23 +143,6 @@ def _fractions(records: np.ndarray, names: list[str]) -> np.ndarray:
     return values / np.float32(1 if is_fraction else 65535 if dtype == np.uint16 else 255)
 
 
-LABEL_PROPERTY = "object_id"
-
-_BLOCK = 16384
-_TYPE_NAMES = {
-    "i1": "char",
-    "u1": "uchar",
-    "i2": "short",
-    "u2": "ushort",
-    "i4": "int",
-    "u4": "uint",
-    "f4": "float",
-    "f8": "double",
-}
-_GAUSSIAN_PREFIXES = ("f_dc_", "f_rest_", "scale_", "rot_")
-_GAUSSIAN_NAMES = ("x", "y", "z", "nx", "ny", "nz", "opacity")
-
-
 def write_ply(
     path: Path,
     scene: Scene,
@@ -125,12 +150,15 @@ def write_ply(
     changed: Gaussians | None = None,
     *,
     labels: np.ndarray | None = None,
+    comments: Sequence[str] | None = None,
 ) -> None:
     """Write some rows of a scene. Those of a source PLY are copied bit for bit.
 
     `changed` holds other Gaussians for just these rows, such as posed ones; then only the source's extra
-    properties are copied. `labels`, also for just these rows, become a property.
+    properties are copied. `labels`, also for just these rows, become a property. The default `comments`
+    are those of the scene that still hold.
     """
+    comments = still_true(scene, changed) if comments is None else comments
 
     def records(part: slice) -> np.ndarray:
         block = _records(
@@ -142,14 +170,8 @@ def write_ply(
         for start in range(0, max(1, len(rows)), _BLOCK):
             block = records(slice(start, start + _BLOCK))
             if start == 0:
-                file.write(_header(block.dtype, len(rows)))
+                file.write(header_bytes({"vertex": (len(rows), block.dtype)}, comments))
             file.write(block.view(np.uint8).data)
-
-
-def _header(layout: np.dtype, count: int) -> bytes:
-    properties = [f"property {_TYPE_NAMES[layout[name].str[1:]]} {name}" for name in layout.names or ()]
-    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {count}", *properties, "end_header"]
-    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _records(scene: Scene, rows: np.ndarray, changed: Gaussians | None) -> np.ndarray:
@@ -162,7 +184,7 @@ def _records(scene: Scene, rows: np.ndarray, changed: Gaussians | None) -> np.nd
     taken = source.view(f"V{source.itemsize}")[rows].view(source.dtype)
     if changed is None and "f_dc_0" in names:
         return taken.astype([(name, taken.dtype[name].newbyteorder("<")) for name in names], copy=False)
-    extra = [n for n in names if n not in _GAUSSIAN_NAMES and not n.startswith(_GAUSSIAN_PREFIXES)]
+    extra = [n for n in names if n not in _OWN_NAMES and not n.startswith(_OWN_PREFIXES)]
     standard = _standard_records(scene.gaussians.take(rows) if changed is None else changed)
     if "scale_2" not in names:  # 2DGS cannot read a third scale
         standard = repack_fields(standard[[name for name in standard.dtype.names or () if name != "scale_2"]])

@@ -7,7 +7,8 @@ import numpy as np
 from ..errors import InputError
 from ..scene import Gaussians, Scene, Source
 from ..scene.rotations import unit
-from .quantisation import BYTE_LOGITS, BYTE_SH, check_count, drawable, no_higher_sh, to_bytes
+from .comments import USUAL_UP
+from .quantisation import BYTE_LOGITS, BYTE_SH, check_count, check_positions, drawable, no_higher_sh, to_bytes
 
 ROW = np.dtype(
     [("mean", "<f4", 3), ("scale", "<f4", 3), ("rgb", "u1", 3), ("alpha", "u1"), ("quat", "u1", 4)]
@@ -40,12 +41,13 @@ def read(path: Path) -> Scene:
         sh_dc=BYTE_SH[rows["rgb"]],
         sh_rest=no_higher_sh(count),
     )
-    return Scene(gaussians, source=Source(path, ".splat", (path,)))
+    return Scene(gaussians, source=Source(path, ".splat", (path,)), up_hint=USUAL_UP)
 
 
 def write_splat(path: Path, gaussians: Gaussians) -> None:
     """Rows keep their order. Unusable ones are left out."""
     gaussians = drawable(gaussians).diffuse()
+    check_positions(gaussians, ".splat")
     rows = np.empty(len(gaussians), ROW)
     rows["mean"], rows["scale"] = gaussians.means, gaussians.scales
     rows["rgb"], rows["alpha"] = to_bytes(gaussians.colours * 255), to_bytes(gaussians.opacities * 255)

@@ -16,8 +16,18 @@ from ..errors import InputError
 from ..files.faults import check_holds
 from ..limits import MAX_DECODED_BYTES, MAX_HEADER_BYTES, check_limit
 from ..scene import Gaussians, RasterRules, Scene, Source
-from ..scene.rotations import unit
-from .quantisation import BYTE_FRACTIONS, BYTE_LOGITS, check_count, drawable, restore_quats, to_bytes
+from ..scene.transform import flip_axes, transform
+from .comments import USUAL_UP
+from .quantisation import (
+    BYTE_FRACTIONS,
+    BYTE_LOGITS,
+    check_count,
+    check_positions,
+    drawable,
+    restore_quats,
+    smallest_three,
+    to_bytes,
+)
 
 MAGIC = b"NGSP"
 HEADER = struct.Struct("<4sIIBBBB")
@@ -27,7 +37,14 @@ AXIS_SIGNS = np.array([1, -1, -1], np.float32)
 
 _ANTIALIASED, _HAS_EXTENSIONS = 1, 2
 _AXES_EXTENSION = 0xADBE0003
+# The directions of x, y and z, in the order of that extension's numbers, which start at 1.
+_AXES = [x + y + z for z in "BF" for y in "DU" for x in "LR"]
+_AXES += [x + y + z for y in "FB" for z in "DU" for x in "LR"]
 _BLOCK_BYTES = 2**22
+_VERSION = 3
+_LARGEST_INTEGER = 2**23 - 1
+_MOST_FRACTIONAL_BITS = 20
+_SCALE_RANGE = (math.exp(-10), math.exp(255 / 16 - 10))
 
 
 class _Header(NamedTuple):
@@ -54,27 +71,23 @@ def read(path: Path) -> Scene:
         is_gzip = file.peek(2).startswith(b"\x1f\x8b")
         header, attributes, extensions = _read_gzip(file) if is_gzip else _read_zstd(file)
     positions, alphas, colours, scales, rotations, sh = attributes
-    signs = _axis_signs(extensions) if header.flags & _HAS_EXTENSIONS else AXIS_SIGNS
+    stated = _stated_axes(extensions) if header.flags & _HAS_EXTENSIONS else None
     quats_xyzw = _first_three(rotations) if header.version == 2 else _smallest_three(rotations)
-    sh_rest = (sh ^ 128).view(np.int8) * np.repeat(sh_signs(signs)[: sh.shape[1] // 3] / 128, 3)
-    gaussians = Gaussians(
-        means=_fixed_point(positions) * (signs * np.float32(2.0**-header.fractional_bits)),
-        quats_wxyz=np.roll(quats_xyzw, 1, axis=1) * np.r_[np.float32(1), signs * signs.prod()],
+    stored = Gaussians(
+        means=_fixed_point(positions) * np.float32(2.0**-header.fractional_bits),
+        quats_wxyz=np.roll(quats_xyzw, 1, axis=1),
         log_scales=scales * np.float32(1 / 16) - 10,
         opacity_logits=BYTE_LOGITS.take(alphas[:, 0]),
         sh_dc=((BYTE_FRACTIONS - 0.5) / COLOUR_SCALE).astype(np.float32)[colours],
-        sh_rest=sh_rest.reshape(header.rows, -1, 3),
+        sh_rest=((sh ^ 128).view(np.int8) * np.float32(1 / 128)).reshape(header.rows, -1, 3),
     )
-    rules = RasterRules(antialiased=bool(header.flags & _ANTIALIASED))
-    return Scene(gaussians, rules=rules, source=Source(path, "SPZ", (path,)))
-
-
-def sh_signs(axis_signs: np.ndarray) -> np.ndarray:
-    """(24,): how the SH of degrees 1 to 4 change when axes are reversed."""
-    x, y, z = axis_signs
-    orders = [(degree, order) for degree in range(1, 5) for order in range(-degree, degree + 1)]
-    signs = [x ** (abs(m) - (m < 0)) * y ** (m < 0) * z ** (degree - abs(m)) for degree, m in orders]
-    return np.array(signs, np.float32)
+    return Scene(
+        transform(stored, _to_ply_axes(stated or "RUB")),
+        rules=RasterRules(antialiased=bool(header.flags & _ANTIALIASED)),
+        source=Source(path, "SPZ", (path,)),
+        # Converters, which write the later versions, often leave a PLY's axes as they were.
+        up_hint=USUAL_UP if stated or header.version == 2 else None,
+    )
 
 
 def _parse_header(content: bytes) -> _Header:
@@ -96,7 +109,10 @@ def _read_gzip(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], byte
     with gzip.open(file) as stream:
         header = _parse_header(stream.read(HEADER.size))
         attributes = [_read_attribute(stream, size, header.rows) for size in header.attribute_bytes()]
-        return header, attributes, stream.read(MAX_HEADER_BYTES)
+        rest = stream.read(MAX_HEADER_BYTES)
+        if rest and not header.flags & _HAS_EXTENSIONS:
+            raise InputError(f"it is damaged: it holds more than the {header.rows:,} rows of its header")
+        return header, attributes, rest
 
 
 def _read_zstd(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], bytes]:
@@ -106,7 +122,10 @@ def _read_zstd(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], byte
     (contents_offset,) = struct.unpack("<I12x", file.read(16))
     check_limit(contents_offset - file.tell(), MAX_HEADER_BYTES, "bytes of extensions")
     extensions = file.read(contents_offset - file.tell())
-    packed_sizes = iter(struct.unpack(f"<{2 * header.streams}Q", file.read(16 * header.streams))[::2])
+    sizes = struct.unpack(f"<{2 * header.streams}Q", file.read(16 * header.streams))
+    if sizes and sizes[1] > header.attribute_bytes()[0]:
+        raise InputError(f"it is damaged: it holds more than the {header.rows:,} rows of its header")
+    packed_sizes = iter(sizes[::2])
     start, attributes = file.tell(), []
     for size in header.attribute_bytes():
         file.seek(start)
@@ -128,17 +147,23 @@ def _read_attribute(stream: Any, size: int, rows: int) -> np.ndarray:
     return np.frombuffer(content, np.uint8).reshape(rows, size // rows)
 
 
-def _axis_signs(extensions: bytes) -> np.ndarray:
-    """From the stored axes to a PLY's. One extension can name other axes than SPZ's own."""
+def _stated_axes(extensions: bytes) -> str | None:
+    """One extension can name other axes than SPZ's own."""
     while len(extensions) >= 12:
         kind, length, axes = struct.unpack_from("<III", extensions)
-        if kind == _AXES_EXTENSION and axes > 8:
-            raise InputError("its extension swaps the coordinate axes: convert it to PLY first")
         if kind == _AXES_EXTENSION and axes:
-            right, up, forward = ((axes - 1) >> bit & 1 for bit in range(3))
-            return np.array([right, not up, forward], np.float32) * 2 - 1
+            return _AXES[axes - 1]
         extensions = memoryview(extensions)[8 + length :]  # type: ignore[assignment]
-    return AXIS_SIGNS
+    return None
+
+
+def _to_ply_axes(axes: str) -> np.ndarray:
+    """(4, 4) from axes such as "RUB" to right, down, forward."""
+    matrix = np.diag([0.0, 0.0, 0.0, 1.0])
+    for column, letter in enumerate(axes):
+        row, is_reversed = divmod("RLDUFB".index(letter), 2)
+        matrix[row, column] = -1 if is_reversed else 1
+    return matrix
 
 
 def _fixed_point(positions: np.ndarray) -> np.ndarray:
@@ -161,28 +186,19 @@ def _smallest_three(rotations: np.ndarray) -> np.ndarray:
     )
 
 
-_VERSION = 3
-_LARGEST_INTEGER = 2**23 - 1
-_MOST_FRACTIONAL_BITS = 20
-# The most that a position may move, as a share of the typical Gaussian's length.
-_TOLERANCE = 0.5
-_SCALE_RANGE = (math.exp(-10), math.exp(255 / 16 - 10))
-_OTHER_THREE = np.array([[1, 2, 3], [0, 2, 3], [0, 1, 3], [0, 1, 2]])
-
-
 def write_spz(path: Path, gaussians: Gaussians, *, antialiased: bool = False) -> None:
     """Rows keep their order. Unusable ones are left out."""
-    gaussians = drawable(gaussians)
+    gaussians = flip_axes(drawable(gaussians), AXIS_SIGNS)
     count, coefficients = gaussians.sh_rest.shape[:2]
     bits = _fractional_bits(gaussians)
-    positions = np.rint(gaussians.means * (AXIS_SIGNS * np.float32(2.0**bits))).astype("<i4")
-    sh = gaussians.sh_rest * (128 * sh_signs(AXIS_SIGNS)[:coefficients, None])
+    positions = np.rint(gaussians.means * np.float32(2.0**bits)).astype("<i4")
+    sh = gaussians.sh_rest * 128
     parts = [
         np.ascontiguousarray(positions.view(np.uint8).reshape(-1, 4)[:, :3]),
         to_bytes(gaussians.opacities * 255),
         to_bytes(gaussians.sh_dc * (COLOUR_SCALE * 255) + 127.5),
         to_bytes((gaussians.log_scales + 10) * 16),
-        _pack_smallest_three(unit(gaussians.quats_wxyz)[:, [1, 2, 3, 0]] * np.r_[AXIS_SIGNS, np.float32(1)]),
+        _pack_smallest_three(gaussians.quats_wxyz[:, [1, 2, 3, 0]]),
         to_bytes(np.add(sh, 128, out=sh)),
     ]
     # Quantised values hardly repeat, so a longer search for matches costs time and saves nothing.
@@ -200,21 +216,15 @@ def _fractional_bits(gaussians: Gaussians) -> int:
         return _MOST_FRACTIONAL_BITS
     reach = max(float(np.abs(gaussians.means).max()), 1.0)
     bits = min(math.floor(math.log2(_LARGEST_INTEGER / reach)), _MOST_FRACTIONAL_BITS)
-    typical = float(np.median(gaussians.scales[:: 1 + len(gaussians) // 4096].max(axis=1)))
-    if not _SCALE_RANGE[0] < typical < _SCALE_RANGE[1]:
-        raise InputError(f"SPZ cannot hold Gaussians of the size {typical:.3g}: export PLY or .splat")
-    if bits < 0 or 2.0 ** -(bits + 1) > _TOLERANCE * typical:
-        raise InputError(
-            f"SPZ's 24-bit positions are too coarse {reach:.3g} from the origin: export PLY or .splat"
-        )
+    if not _SCALE_RANGE[0] < (typical := gaussians.typical_size()) < _SCALE_RANGE[1]:
+        raise InputError(f"SPZ cannot hold Gaussians of the size {typical:.3g}: export another format")
+    check_positions(gaussians, "SPZ", 2.0 ** -(bits + 1) if bits >= 0 else math.inf)
     return bits
 
 
 def _pack_smallest_three(quats_xyzw: np.ndarray) -> np.ndarray:
     """(N,) words: the place of the largest component, then a sign and nine bits for each other."""
-    largest = np.abs(quats_xyzw).argmax(axis=1)
-    others = np.take_along_axis(quats_xyzw, _OTHER_THREE[largest], axis=1)
-    others *= np.sign(np.take_along_axis(quats_xyzw, largest[:, None], axis=1))
+    others, largest = smallest_three(quats_xyzw)
     codes = np.rint(np.abs(others) * (511 * 2**0.5)).astype(np.uint32) | (others < 0).astype(np.uint32) << 9
     return (largest.astype(np.uint32) << 30 | codes[:, 0] << 20 | codes[:, 1] << 10 | codes[:, 2]).astype(
         "<u4"

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from ..files.images import read_image
 from .camera_check import check_cameras
+from .opening import read_scene
 from .photos import read_photo
-from .registry import read_scene
 
 DEMO = Path(__file__).resolve().parents[1] / "demo"
 """A trained 4D scene with its cameras, and the masks of its test views in `instances`."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..formats.activation import look_like_opacities, look_like_scales
 from ..scene import Camera, Gaussians, Scene
 from ..scene.rotations import unit
 
@@ -116,12 +117,9 @@ def _numpy(values: Any, rows: np.ndarray | None = None) -> np.ndarray:
 
 def _refuse_activated(gaussians: Gaussians, *, scales_alone: bool = False) -> None:
     """`rasterization` takes activated values, so they are easily passed here, and would read as fog."""
-    if len(gaussians) < 10:
-        return
-    if not (gaussians.log_scales < 0).any() and np.median(gaussians.log_scales) < 1:
-        raise InputError("scales are all small and positive, so they look activated: pass their logarithms")
-    logits = gaussians.opacity_logits
-    if not scales_alone and not ((logits < 0) | (logits > 1)).any() and np.ptp(logits) > 0:
+    if look_like_scales(gaussians.log_scales, gaussians.means):
+        raise InputError("scales are all positive, and look activated: pass their logarithms")
+    if not scales_alone and look_like_opacities(gaussians.opacity_logits):
         raise InputError("opacities all lie in [0, 1], so they look activated: pass their logits")
 
 

@@ -1,7 +1,7 @@
 """What every reader produces and every later stage consumes."""
 
 from .camera import Camera
-from .gaussians import SH_C0, Gaussians
+from .gaussians import SH_C0, Gaussians, logit, sigmoid
 from .rules import GSPLAT_RULES, INRIA_RULES, RasterRules
 from .scene import Motion, Scene, Source
 
@@ -15,4 +15,6 @@ __all__ = [
     "RasterRules",
     "Scene",
     "Source",
+    "logit",
+    "sigmoid",
 ]

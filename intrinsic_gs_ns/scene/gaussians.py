@@ -11,10 +11,24 @@ from ..errors import InputError
 from .rotations import matrices_to_quats, quats_to_matrices, unit
 
 SH_C0 = 0.28209479177387814
+_SHAPES = {"means": (3,), "quats_wxyz": (4,), "log_scales": (3,), "opacity_logits": (), "sh_dc": (3,)}
 _SH_REST_COUNTS = (0, 3, 8, 15, 24)
 # Beyond these, squares overflow float32.
 _MAX_COORDINATE = 1e15
 _MAX_LOG_SCALE = 30.0
+_LOG_DISC_THINNESS = np.float32(np.log(1e-3))
+
+
+def sigmoid(logits: np.ndarray) -> np.ndarray:
+    """Written with tanh, which cannot overflow."""
+    return 0.5 + 0.5 * np.tanh(0.5 * logits)
+
+
+def logit(fractions: np.ndarray) -> np.ndarray:
+    """The inverse of `sigmoid`. One or more gives infinity, which as an opacity means opaque."""
+    fractions = np.clip(fractions, 0, 1)
+    with np.errstate(divide="ignore"):
+        return np.log(fractions / (1 - fractions))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +52,7 @@ class Gaussians:
 
     def __post_init__(self) -> None:
         count = len(self.means)
-        shapes = {"means": (3,), "quats_wxyz": (4,), "log_scales": (3,), "opacity_logits": (), "sh_dc": (3,)}
-        for name, shape in shapes.items():
+        for name, shape in _SHAPES.items():
             array = getattr(self, name)
             if array.shape != (count, *shape):
                 raise InputError(f"{name} must have shape {(count, *shape)}, not {array.shape}")
@@ -59,9 +72,33 @@ class Gaussians:
 
     def take(self, rows: np.ndarray) -> Gaussians:
         """The Gaussians at the given row numbers."""
-        names = ("means", "quats_wxyz", "log_scales", "opacity_logits", "sh_dc")
-        taken = {name: getattr(self, name).take(rows, axis=0) for name in names}
+        taken = {name: getattr(self, name).take(rows, axis=0) for name in _SHAPES}
         return Gaussians(**taken, sh_rest=self.sh_rest[rows], sheared=self.sheared)
+
+    @staticmethod
+    def joined(parts: list[Gaussians]) -> Gaussians:
+        """One after another, at the highest SH degree. The list is emptied, so that no row is held twice."""
+        if len(parts) == 1:
+            return parts.pop()
+        count, coefficients = sum(map(len, parts)), max(part.sh_rest.shape[1] for part in parts)
+        arrays = {
+            name: np.empty((count, *shape), np.result_type(*(getattr(part, name) for part in parts)))
+            for name, shape in _SHAPES.items()
+        }
+        sh_rest = np.zeros((count, coefficients, 3), np.float32)
+        while parts:
+            part = parts.pop()
+            rows, count = slice(count - len(part), count), count - len(part)
+            for name, array in arrays.items():
+                array[rows] = getattr(part, name)
+            sh_rest[rows, : part.sh_rest.shape[1]] = part.sh_rest
+        return Gaussians(**arrays, sh_rest=sh_rest, sheared=False)
+
+    def as_discs(self) -> Gaussians:
+        """2DGS has no third scale. Each disc gets a thousandth of its smaller radius as its thickness."""
+        first, second, _ = self.log_scales.T
+        third = np.minimum(first, second) + _LOG_DISC_THINNESS
+        return replace(self, log_scales=np.stack([first, second, third], axis=1))
 
     def diffuse(self) -> Gaussians:
         """The same Gaussians without view-dependent colour, which is most of their size."""
@@ -70,7 +107,7 @@ class Gaussians:
     @cached_property
     def opacities(self) -> np.ndarray:
         """(N,) in [0, 1]."""
-        return 0.5 + 0.5 * np.tanh(0.5 * self.opacity_logits)
+        return sigmoid(self.opacity_logits)
 
     @cached_property
     def scales(self) -> np.ndarray:
@@ -95,6 +132,11 @@ class Gaussians:
             fine[:, 0] & fine[:, 1] & fine[:, 2] & has_rotation & rest_is_finite & ~np.isnan(self.opacities)
         )
 
+    def typical_size(self) -> float:
+        """The median of the longest standard deviations, over a sample of the usable rows."""
+        sample = self.take(np.arange(0, len(self), 1 + len(self) // 4096))
+        return float(np.median(sample.scales[sample.usable].max(axis=1))) if sample.usable.any() else 1.0
+
     def axes(self) -> np.ndarray:
         """(N, 3, 3) whose columns are the local axes, each one standard deviation long."""
         quats = self.quats_wxyz if self.sheared else unit(self.quats_wxyz)
@@ -107,10 +149,12 @@ class Gaussians:
 
     def unsheared(self) -> Gaussians:
         """The same shapes, as rotations and scales that any renderer reads alike."""
-        if not self.sheared:
-            return self
+        return self.with_axes(self.axes()) if self.sheared else self
+
+    def with_axes(self, axes: np.ndarray) -> Gaussians:
+        """With the shapes that the columns of (N, 3, 3) span. They need not be at right angles."""
         rows = np.flatnonzero(self.usable)
-        rotations, scales, _ = np.linalg.svd(self.axes()[rows])
+        rotations, scales, _ = np.linalg.svd(axes[rows])
         rotations[:, :, 2] *= np.sign(np.linalg.det(rotations))[:, None]
         quats, log_scales = self.quats_wxyz.copy(), self.log_scales.copy()
         quats[rows] = matrices_to_quats(rotations)

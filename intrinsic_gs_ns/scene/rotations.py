@@ -1,4 +1,4 @@
-"""Quaternions, always in w, x, y, z order."""
+"""Rotations. Quaternions are always in w, x, y, z order."""
 
 import numpy as np
 
@@ -31,3 +31,18 @@ def matrices_to_quats(rotations: np.ndarray) -> np.ndarray:
     from scipy.spatial.transform import Rotation
 
     return np.roll(Rotation.from_matrix(rotations).as_quat(), 1, axis=-1)
+
+
+def cross_matrix(vector: np.ndarray) -> np.ndarray:
+    """(3, 3), whose product with another vector is their cross product."""
+    return np.cross(np.eye(3), vector)
+
+
+def shortest_rotation(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """(3, 3) that turns one unit vector into another. For opposite ones, a half turn about x."""
+    cosine, cross = start @ end, cross_matrix(np.cross(start, end))
+    return (
+        np.eye(3) + cross + cross @ cross / (1 + cosine)
+        if cosine > -1 + 1e-12
+        else np.diag([1.0, -1.0, -1.0])
+    )

@@ -14,6 +14,10 @@ class RasterRules:
     """Fade each Gaussian by as much as the screen-space blur widens it."""
     centred: bool = False
     """Put the principal point at the image centre, whatever the camera says."""
+    blur: float = 0.3
+    """Added to each projected variance, in square pixels."""
+    discs: bool = False
+    """The scene is 2DGS. Readers make the third axis thin, so rasterizers need not know; writers tag it."""
 
 
 GSPLAT_RULES = RasterRules()

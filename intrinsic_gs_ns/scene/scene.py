@@ -33,12 +33,14 @@ class Source:
     """Where a scene came from, so that a result can find it again."""
 
     path: Path
-    """Absolute. `read_scene(path, data=data)` gives the same scene."""
+    """Absolute. `read_scene(path, data=data, **options)` gives the same scene."""
     format: str
     files: tuple[Path, ...]
     """The files that hold the Gaussians and their motion, which the fingerprint covers."""
     data: Path | None = None
     """The dataset that the user named."""
+    options: dict[str, int | bool] = field(default_factory=dict)
+    """The other options of `read_scene` that were given."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,8 @@ class Scene:
     """(3,) unit vector that the user gave. It is certain, and no estimate overrides it."""
     up_hint: np.ndarray | None = None
     """(3,) unit vector that the file states, or that its format or trainer implies. It is only a prior."""
+    comments: tuple[str, ...] = ()
+    """The source's header comments, such as a survey offset. Exports keep those that are still true."""
     _kept_poses: dict[float, Gaussians] = field(default_factory=dict, init=False, repr=False)
 
     def at(

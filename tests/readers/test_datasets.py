@@ -13,7 +13,7 @@ from miniature_datasets import CASES, corrections, write_json
 from splat_files import RECORDED, random_gaussians, write_checkpoint, write_model, write_ply
 
 from intrinsic_gs_ns.errors import InputError
-from intrinsic_gs_ns.files.text import read_cfg_args
+from intrinsic_gs_ns.files.config import read_cfg_args
 from intrinsic_gs_ns.readers import read_scene
 
 CAMERAS = dict(np.load(RECORDED / "cameras.npz"))
@@ -203,7 +203,10 @@ def read_with_transforms(folder, change, scene="splat.ply"):
         (lambda meta: meta.pop("frames"), "has no entry 'frames'"),
         (lambda meta: meta.update(fl_y=0), "positive size and focal length"),
         (lambda meta: meta.update(cx=float("nan")), "finite values"),
-        (lambda meta: meta["frames"][1].update(w=10**6, h=10**6), "pixels, and the limit is"),
+        (
+            lambda meta: meta.update(w=10**6, h=10**6, frames=[meta["frames"][0] | {"file_path": "a.png"}]),
+            "pixels, and the limit is",
+        ),
         (lambda meta: meta.update(camera_model="EQUIRECTANGULAR"), "only pinhole and fisheye"),
         (lambda meta: meta["frames"][0].update(transform_matrix=[[1] * 4] * 4), "not a rotation"),
         (lambda meta: meta["frames"][0].update(transform_matrix=[1, 2]), "3 x 4 or 4 x 4"),

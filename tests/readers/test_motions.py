@@ -9,14 +9,19 @@ from splat_files import (
     FIELDS,
     RECORDED,
     assert_same,
+    gsplat_tensors,
+    ply_columns,
     random_gaussians,
     section,
+    splatfacto_tensors,
     write_checkpoint,
     write_model,
     write_ply,
+    write_splatfacto,
 )
 
 from intrinsic_gs_ns.errors import InputError
+from intrinsic_gs_ns.formats import write_splat_file
 from intrinsic_gs_ns.readers import read_scene
 from intrinsic_gs_ns.scene import INRIA_RULES, SH_C0
 
@@ -93,12 +98,78 @@ def test_a_path_inside_a_model_opens_the_model(inside, tmp_path):
     assert_as_recorded(read_scene(tmp_path / inside), recorded)
 
 
+@pytest.mark.parametrize("name", ["hexplane", "deformable", "trase"])
+@pytest.mark.parametrize("flat", [False, True])
+def test_any_ply_takes_the_motion_beside_it(name, flat, tmp_path):
+    recorded = write_model(tmp_path / "model", name)
+    file = write_ply(tmp_path / "model/point_cloud/iteration_7/cleaned.ply", recorded["ply"])
+    if flat:
+        (tmp_path / "flat").mkdir()
+        for part in (file, tmp_path / "model/cfg_args", tmp_path / "model" / str(recorded["weights_file"])):
+            shutil.copy(part, tmp_path / "flat")
+        file = tmp_path / "flat/cleaned.ply"
+    assert_as_recorded(read_scene(file), recorded)
+    still = read_scene(file, without_motion=True)
+    assert (still.motion, still.source.files, still.source.options) == (
+        None,
+        (file,),
+        {"without_motion": True},
+    )
+
+
+def test_an_exported_moment_is_not_moved_again(tmp_path):
+    write_model(tmp_path, "trase")
+    scene, file = read_scene(tmp_path), tmp_path / "point_cloud/iteration_7/moment.ply"
+    write_splat_file(file, scene, np.arange(len(scene.gaussians)), scene.at(0.3))
+    assert read_scene(file).motion is None
+    np.testing.assert_array_equal(read_scene(file).gaussians.means, scene.at(0.3).means)
+
+
+def lone_trase_ply(folder):
+    return write_ply(folder / "a.ply", write_model(folder / "elsewhere", "trase")["ply"])
+
+
+def unknown_network(folder):
+    write_model(folder, "deformable")
+    write_checkpoint(folder / "deform/iteration_7/deform.pth", {"nodes": np.zeros(3)})
+    return folder
+
+
+def lost_options(folder):
+    write_model(folder, "hexplane")
+    (folder / "cfg_args").unlink()
+    return folder
+
+
+def ply_with_times(folder):
+    return write_ply(folder / "a.ply", ply_columns(random_gaussians()) | {"scale_t": np.zeros(40, "f4")})
+
+
+def deformed_splatfacto(folder):
+    return write_splatfacto(folder, splatfacto_tensors(random_gaussians()) | {"_model.deform.w": np.zeros(3)})
+
+
+def gsplat_with_velocities(folder):
+    splats = gsplat_tensors(random_gaussians()) | {"velocities": np.zeros((40, 3))}
+    return write_checkpoint(folder / "a.pt", {"splats": splats})
+
+
 @pytest.mark.parametrize(
-    ("name", "copy"), [("hexplane", "point_cloud/iteration_7/b.ply"), ("trase", "b.ply")]
+    "write",
+    [
+        lone_trase_ply,
+        unknown_network,
+        lost_options,
+        ply_with_times,
+        deformed_splatfacto,
+        gsplat_with_velocities,
+    ],
 )
-def test_a_canonical_ply_without_its_motion_is_pointed_out(name, copy, tmp_path):
-    write_ply(tmp_path / copy, write_model(tmp_path, name)["ply"])
-    assert "read without motion" in read_scene(tmp_path / copy).notes[0]
+def test_a_4d_model_whose_motion_cannot_be_read_needs_the_users_word(write, tmp_path):
+    path = write(tmp_path)
+    with pytest.raises(InputError, match="give --without-motion"):
+        read_scene(path)
+    assert read_scene(path, without_motion=True).motion is None
 
 
 def test_the_latest_iteration_needs_its_own_network(tmp_path):

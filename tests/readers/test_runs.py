@@ -26,8 +26,7 @@ from splat_files import (
 
 from intrinsic_gs_ns.errors import InputError
 from intrinsic_gs_ns.files.checkpoint import read_tensors
-from intrinsic_gs_ns.files.config import read_config
-from intrinsic_gs_ns.files.text import read_cfg_args
+from intrinsic_gs_ns.files.config import read_cfg_args, read_config
 from intrinsic_gs_ns.readers import DEMO, read_scene
 
 GAUSSIANS = random_gaussians()

@@ -4,11 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ...files.config import read_json
 from ...files.faults import reading
 from ...files.images import image_size
-from ...files.text import read_json
+from ...files.paths import listed_file
 from ...scene import Camera
-from .conventions import NEU3D_FRAMES, Dataset, Trainer, as_matrix, latest_time, listed_path, listing, retimed
+from .conventions import NEU3D_FRAMES, Dataset, Trainer, as_matrix, latest_time, listing, retimed
 from .nerfstudio import frame_camera
 
 _FRAME_RATE = 30
@@ -48,10 +49,8 @@ def _read_split(path: Path, split: str, trainer: Trainer) -> list[Camera]:
 
 
 def _photo(folder: Path, file_path: str, trainer: Trainer) -> Path:
-    photo = folder / listed_path(file_path)
-    if photo.suffix.lower() in _IMAGE_SUFFIXES:
-        return photo
-    return photo.with_name(photo.name + trainer.options.get("extension", ".png"))
+    has_suffix = file_path.lower().endswith(_IMAGE_SUFFIXES)
+    return listed_file(folder, file_path + ("" if has_suffix else trainer.options.get("extension", ".png")))
 
 
 def _as_video(cameras: list[Camera], meta: dict[str, Any], trainer: Trainer, folder: Path) -> list[Camera]:

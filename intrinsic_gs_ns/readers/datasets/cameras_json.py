@@ -4,7 +4,8 @@ import re
 from itertools import pairwise
 from pathlib import Path
 
-from ...files.text import read_json
+from ...files.config import read_json
+from ...files.paths import listed_path
 from .conventions import (
     NEU3D_FRAMES,
     TEST,
@@ -12,8 +13,8 @@ from .conventions import (
     Dataset,
     Trainer,
     centred_camera,
-    listed_path,
     listing,
+    names_with_folders,
     natural_key,
     pose_from,
 )
@@ -28,7 +29,10 @@ def locate(path: Path, trainer: Trainer) -> Path | None:
 
 def read(path: Path, trainer: Trainer) -> Dataset:
     entries = read_json(path)
-    names = [re.sub(r"(?i)\.(png|jpe?g)$", "", listed_path(entry["img_name"]).name) for entry in entries]
+    files = [listed_path(re.sub(r"(?i)\.(png|jpe?g)$", "", entry["img_name"])) for entry in entries]
+    names = [file.name for file in files]
+    if len(set(names)) < len(names):
+        names = names_with_folders(files)
     # The test cameras come first, so the split lies where the names start again.
     restarts = (index for index, (a, b) in enumerate(pairwise(map(natural_key, names)), 1) if b < a)
     tests = next(restarts, 0) if trainer.options.get("eval") else 0

@@ -3,15 +3,13 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from ...errors import InputError
-from ...files.colmap import Lens, View, model_file, read_lenses, read_views
 from ...files.images import image_size
+from ...files.paths import listed_file, listed_path
+from ...files.sparse_model import Lens, View, model_file, read_lenses, read_views
 from ...limits import MAX_FRAMES, check_limit
 from ...scene import Camera
-from ...scene.rotations import quats_to_matrices, unit
-from .conventions import TEST, TRAIN, Dataset, Trainer, every_nth, listed_path
+from .conventions import TEST, TRAIN, Dataset, Trainer, every_nth
 from .nerfstudio import split_views, use_downscaled
 
 _SPLIT_LISTS = {"train_filenames": "train", "val_filenames": "val", "test_filenames": "test"}
@@ -31,11 +29,7 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     lenses, views = read_lenses(model_file(path.parent, "cameras")), read_views(path)
     if not views:
         raise InputError("it lists no cameras")
-    rotations = quats_to_matrices(unit(np.array([view.quat_wxyz for view in views])))
-    cameras = {
-        view: _camera(view, rotation, lenses[view.lens], images)
-        for view, rotation in zip(views, rotations, strict=True)
-    }
+    cameras = {view: _camera(view, lenses[view.lens], images) for view in views}
     if trainer.name == "4dgaussians":
         cameras = {view: replace(cameras[view], time=index / len(views)) for index, view in enumerate(views)}
     views.sort(key=lambda view: view.id if trainer.name == "nerfstudio" else view.name)
@@ -47,7 +41,8 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     ordered = [replace(cameras[view], splits=split) for view, split in zip(views, splits, strict=True)]
     if not trainer.descends_from_inria:
         return Dataset(use_downscaled(ordered, images, options))
-    return Dataset(_as_in_inria(ordered, root, trainer))
+    off_centre = str(options.get("loader")).startswith(("technicolor", "immersive"))  # of SpacetimeGaussians
+    return Dataset(_as_in_inria(ordered, root, trainer), off_centre=off_centre)
 
 
 def _model_places(trainer: Trainer) -> list[Path]:
@@ -63,20 +58,22 @@ def _root(file: Path, images: Path, trainer: Trainer) -> Path:
     return next((root for root in roots if any(map(Path.is_dir, root.glob(f"{images.name}*")))), roots[0])
 
 
-def _camera(view: View, rotation: np.ndarray, lens: Lens, images: Path) -> Camera:
-    pose = np.eye(4)
-    pose[:3, :3], pose[:3, 3] = rotation, view.translation
-    values, photo, fisheye = lens.parameters, images / listed_path(view.name), lens.model.endswith("FISHEYE")
+def _camera(view: View, lens: Lens, images: Path) -> Camera:
+    values, photo, fisheye = lens.parameters, listed_file(images, view.name), lens.model.endswith("FISHEYE")
     terms = "k1 k2 k3 k4" if fisheye else "k1 k2 p1 p2 k3 k4 k5 k6"
     fx, fy = (values["f"],) * 2 if "f" in values else (values["fx"], values["fy"])
     distortion = tuple(values.get(term, 0.0) for term in terms.split())
     rest = {"name": photo.stem, "photo": photo, "distortion": distortion, "fisheye": fisheye}
-    return Camera(pose, fx, fy, values["cx"], values["cy"], *lens.size, **rest)  # type: ignore[arg-type]
+    return Camera(view.pose(), fx, fy, values["cx"], values["cy"], *lens.size, **rest)  # type: ignore[arg-type]
 
 
 def _split_lists(root: Path) -> dict[str, list[str]]:
     files = {key: root / f"{split}_list.txt" for key, split in _SPLIT_LISTS.items()}
-    return {key: file.read_text("utf-8-sig").splitlines() for key, file in files.items() if file.is_file()}
+    return {
+        key: file.read_text("utf-8-sig", "surrogateescape").splitlines()
+        for key, file in files.items()
+        if file.is_file()
+    }
 
 
 def _as_in_inria(cameras: list[Camera], root: Path, trainer: Trainer) -> list[Camera]:
@@ -97,14 +94,16 @@ def _over_frames(cameras: list[Camera], root: Path, trainer: Trainer) -> list[Ca
         return cameras
     duration = trainer.options.get("duration", _SPACETIME_FRAMES)
     check_limit(duration * len(cameras), MAX_FRAMES, "cameras")
+    is_technicolor = str(trainer.options.get("loader")).startswith("technicolor")
+    test = next((camera for camera in cameras if is_technicolor and "cam10" in camera.name), cameras[0])
     return [
         replace(
             camera,
             name=f"{camera.name}_{frame:04d}",
             time=(frame - int(start)) / duration,
-            splits=TRAIN if index else TEST,
+            splits=TEST if camera is test else TRAIN,
             photo=camera.photo and root.with_name(f"colmap_{frame}") / camera.photo.relative_to(root),
         )
-        for index, camera in enumerate(cameras)
+        for camera in cameras
         for frame in range(int(start), int(start) + duration)
     ]

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PureWindowsPath
+from itertools import takewhile
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ class Dataset(NamedTuple):
     """Each split in the trainer's own order."""
     to_scene: np.ndarray | None = None
     """(4, 4): a similarity that the trainer applies, and that the cameras already have."""
+    off_centre: bool = False
+    """The trainer honours these cameras' principal points, though it centres those of other datasets."""
 
 
 def listing(path: Path, name: str) -> Path | None:
@@ -116,11 +119,11 @@ def pose_from_opengl(camera_to_world: Any) -> np.ndarray:
     return pose_from(matrix[:3, :3], matrix[:3, 3])
 
 
-def listed_path(text: str) -> Path:
-    """A path that a file records, which may have been written on Windows."""
-    path = PureWindowsPath(text)
-    # Even looking for a network share would contact its host.
-    return Path(*path.parts[1:]) if path.drive.startswith("\\\\") else Path(path.as_posix())
+def names_with_folders(files: Sequence[Path]) -> list[str]:
+    """Such as cam2_0001 for cam2/0001: with the folders in which the files differ."""
+    levels = zip(*(file.parent.parts for file in files), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
+    return ["_".join(file.parts[shared:]) for file in files]
 
 
 def every_nth(index: int, interval: int) -> tuple[str, ...]:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...files.config import read_json
 from ...files.faults import reading
 from ...files.images import image_size
-from ...files.text import read_json
+from ...files.paths import listed_path
 from ...limits import MAX_FRAMES, check_limit
 from ...scene import Camera
 from . import cameras_json
@@ -19,7 +20,6 @@ from .conventions import (
     Dataset,
     Trainer,
     centred_camera,
-    listed_path,
     listing,
     moved,
     pose_from,

@@ -1,16 +1,23 @@
-"""Which layout a dataset has. A new layout is one module and one entry in `LAYOUTS`."""
+"""Which layout a dataset has, and what must hold in any.
 
+A new layout is one module and one entry in `LAYOUTS`.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
+
+from ...errors import InputError
 from ...files.config import CLASS_KEY
 from ...files.faults import FileError, reading
+from ...limits import MAX_FRAMES, MAX_IMAGE_PIXELS, check_limit
 from ...scene import Camera
-from . import blender, cameras_json, colmap, hypernerf, nerfstudio, neu3d, panoptic
-from .checks import checked
-from .conventions import TEST, TRAIN, Dataset, Trainer
+from . import blender, cameras_json, colmap, hypernerf, multiple_view, nerfstudio, neu3d, panoptic
+from .conventions import TEST, TRAIN, Dataset, Trainer, names_with_folders
 
 
 class Layout(Protocol):
@@ -22,12 +29,23 @@ class Layout(Protocol):
 
 
 # In the order in which Inria's descendants look.
-LAYOUTS: tuple[Layout, ...] = (colmap, blender, hypernerf, neu3d, panoptic, nerfstudio, cameras_json)
+LAYOUTS: tuple[Layout, ...] = (
+    colmap,
+    blender,
+    hypernerf,
+    neu3d,
+    panoptic,
+    multiple_view,
+    nerfstudio,
+    cameras_json,
+)
 _EXPECTED = (
     "transforms.json, transforms_train.json, cameras.json, dataset.json, poses_bounds.npy, train_meta.json "
     "or a COLMAP model in sparse/0"
 )
 _INRIA_WIDEST = 1600
+# Trainers that number frames from 1 overshoot by a frame.
+_LATEST_TIME = 1.1
 
 
 def locate_dataset(path: Path, trainer: Trainer) -> tuple[Layout, Path] | None:
@@ -45,10 +63,11 @@ def read_dataset(path: Path, trainer: Trainer) -> Dataset:
         raise FileError(path, cause)
     layout, file = located
     with reading(file):
-        cameras, to_scene = layout.read(file, trainer)
-        if trainer.descends_from_inria:
-            cameras = _with_inria_options(cameras, trainer)
-        return Dataset(checked(cameras), to_scene)
+        dataset = layout.read(file, trainer)
+        cameras = (
+            _with_inria_options(dataset.cameras, trainer) if trainer.descends_from_inria else dataset.cameras
+        )
+        return dataset._replace(cameras=_checked(cameras))
 
 
 def _preferred(trainer: Trainer) -> Layout:
@@ -78,4 +97,48 @@ def _at_resolution(camera: Camera, resolution: float) -> Camera:
     divisor = camera.width / (min(camera.width, _INRIA_WIDEST) if resolution == -1 else resolution)
     return (
         camera if divisor == 1 else camera.resized(int(camera.width / divisor), int(camera.height / divisor))
+    )
+
+
+def _checked(cameras: Sequence[Camera]) -> tuple[Camera, ...]:
+    """The cameras, each valid and with a name of its own."""
+    if not cameras:
+        raise InputError("it lists no cameras")
+    check_limit(len(cameras), MAX_FRAMES, "cameras")
+    poses = np.array([camera.world_to_camera for camera in cameras])
+    rotations = poses[:, :3, :3]
+    skew = np.abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
+    is_rigid = (skew < 0.05) & np.isfinite(poses).all(axis=(1, 2))
+    for camera, rigid in zip(cameras, is_rigid, strict=True):
+        if not rigid:
+            raise InputError(f"the pose of camera {camera.name!r} is not a rotation and a translation")
+        numbers = (camera.fx, camera.fy, camera.cx, camera.cy, *camera.distortion)
+        if min(camera.fx, camera.fy, camera.width, camera.height) <= 0 or not all(
+            abs(x) < 1e9 for x in numbers
+        ):
+            raise InputError(
+                f"camera {camera.name!r} needs a positive size and focal length, and finite values"
+            )
+        if camera.time is not None and not 0 <= camera.time <= _LATEST_TIME:
+            raise InputError(f"camera {camera.name!r} has the time {camera.time}, which is outside 0 to 1")
+        check_limit(camera.width * camera.height, MAX_IMAGE_PIXELS, "pixels")
+    return _named_apart([replace(c, time=1.0) if c.time and c.time > 1 else c for c in cameras])
+
+
+def _named_apart(cameras: Sequence[Camera]) -> tuple[Camera, ...]:
+    """Renders and masks go by name. Names that repeat, as in a rig, take in their photographs' folders."""
+    if len({camera.name for camera in cameras}) == len(cameras):
+        return tuple(cameras)
+    if all(camera.photo for camera in cameras):
+        files = [camera.photo.with_name(camera.name) for camera in cameras if camera.photo]
+        # Blender's folder `test` is a split, and no camera.
+        names = zip(cameras, files, names_with_folders(files), strict=True)
+        cameras = [c if file.parent.name == "test" else replace(c, name=name) for c, file, name in names]
+    everywhere = Counter(camera.name for camera in cameras)
+    in_test = Counter(camera.name for camera in cameras if "test" in camera.splits)
+    return tuple(
+        replace(c, name=f"{index}_{c.name}")
+        if (in_test if "test" in c.splits else everywhere)[c.name] > 1
+        else c
+        for index, c in enumerate(cameras)
     )

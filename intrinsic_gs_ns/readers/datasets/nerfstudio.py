@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
+from ...files.config import read_json
 from ...files.images import image_size
-from ...files.text import read_json
+from ...files.paths import listed_file, listed_path
 from ...scene import Camera
 from .conventions import (
     TEST,
@@ -20,7 +21,6 @@ from .conventions import (
     as_matrix,
     every_nth,
     latest_time,
-    listed_path,
     listing,
     pose_from_opengl,
     retimed,
@@ -28,6 +28,8 @@ from .conventions import (
 
 _LONGEST_SIDE = 1600
 _OLD_APPLIED_TRANSFORM = [[0, 1, 0, 0], [1, 0, 0, 0], [0, 0, -1, 0]]
+_INTRINSICS = ("fl_x", "fl_y", "cx", "cy", "w", "h", "camera_model")
+_DISTORTION = ("k1", "k2", "k3", "k4", "p1", "p2", "distortion_params")
 _PINHOLES = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "SIMPLE_RADIAL", "RADIAL", "FULL_OPENCV")
 
 
@@ -41,12 +43,19 @@ def read(path: Path, trainer: Trainer) -> Dataset:
     files = [listed_path(frame["file_path"]) for frame in frames]
     splits = split_views(files, trainer.options, meta)
     cameras = [
-        frame_camera(meta | frame, path.parent / file, split)
-        for frame, file, split in zip(frames, files, splits, strict=True)
+        frame_camera(_under(meta, frame), listed_file(path.parent, frame["file_path"]), split)
+        for frame, split in zip(frames, splits, strict=True)
     ]
     cameras = use_downscaled(cameras, path.parent / "images", trainer.options)
     # Times may be seconds or frame numbers.
     return Dataset(retimed(cameras, max(latest_time(cameras), 1)))
+
+
+def _under(meta: dict[str, Any], frame: dict[str, Any]) -> dict[str, Any]:
+    """In nerfstudio a file's own intrinsics overrule its frames', and its distortion does so as a whole."""
+    has_distortion = any(key in meta for key in _DISTORTION if key != "k4")
+    overruled = [key for key in _INTRINSICS if key in meta] + list(_DISTORTION if has_distortion else ())
+    return meta | {key: value for key, value in frame.items() if key not in overruled}
 
 
 def applied_transform(path: Path) -> tuple[np.ndarray, float]:
@@ -57,7 +66,7 @@ def applied_transform(path: Path) -> tuple[np.ndarray, float]:
 
 
 def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...]) -> Camera:
-    """One frame, merged over the file's top-level values."""
+    """One frame, merged with the file's top-level values."""
     model = (frame.get("camera_model") or "OPENCV").strip().upper()
     fisheye = model == "OPENCV_FISHEYE"
     if not fisheye and model not in _PINHOLES:
@@ -65,9 +74,8 @@ def frame_camera(frame: Mapping[str, Any], photo: Path, splits: tuple[str, ...])
     width, height = (int(frame["w"]), int(frame["h"])) if "w" in frame else image_size(photo)
     from_angle = "fl_x" not in frame and "camera_angle_x" in frame
     fx = width / 2 / math.tan(float(frame["camera_angle_x"]) / 2) if from_angle else float(frame["fl_x"])
-    names = ("k1", "k2", "k3", "k4", "p1", "p2")
-    lens = dict(zip(names, frame.get("distortion_params", ()), strict=False)) or frame
-    order = names[:4] if fisheye else ("k1", "k2", "p1", "p2", "k3")
+    lens = dict(zip(_DISTORTION, frame.get("distortion_params", ()), strict=False)) or frame
+    order = _DISTORTION[:4] if fisheye else ("k1", "k2", "p1", "p2", "k3")
     return Camera(
         pose_from_opengl(frame["transform_matrix"]),
         fx=fx,

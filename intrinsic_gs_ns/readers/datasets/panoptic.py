@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from ...files.config import read_json
 from ...files.faults import reading
-from ...files.text import read_json
+from ...files.paths import listed_path
 from ...scene import Camera
-from .conventions import Dataset, Trainer, as_matrix, listed_path, listing
+from .conventions import Dataset, Trainer, as_matrix, listing
 
 
 def locate(path: Path, trainer: Trainer) -> Path | None:
@@ -15,7 +16,7 @@ def locate(path: Path, trainer: Trainer) -> Path | None:
 def read(path: Path, trainer: Trainer) -> Dataset:
     test = path.with_name("test_meta.json")
     tests = _read_split(test, "test", trainer) if test.is_file() else []
-    return Dataset(_read_split(path, "train", trainer) + tests)
+    return Dataset(_read_split(path, "train", trainer) + tests, off_centre=True)
 
 
 def _read_split(path: Path, split: str, trainer: Trainer) -> list[Camera]:

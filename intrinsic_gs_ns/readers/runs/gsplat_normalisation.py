@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from ...files.colmap import model_file, read_points
+from ...files.sparse_model import model_file, read_points
 from ...scene import Camera
-from ...scene.rotations import unit
+from ...scene.rotations import shortest_rotation, unit
 from ..datasets import Dataset, Trainer, colmap, read_dataset
 from ..datasets.conventions import moved, pose_from, refined, similarity
-from .turning import shortest_rotation
 
 _HALF_TURNS = [np.diag([x, y, x * y, 1.0]) for x in (1, -1) for y in (1, -1)]
 _POINT_SAMPLE, _GAUSSIAN_SAMPLE = 256, 8192
@@ -20,7 +19,7 @@ _POINT_SAMPLE, _GAUSSIAN_SAMPLE = 256, 8192
 def read_in_run_frame(
     path: Path, trainer: Trainer, means: np.ndarray, adjustments: np.ndarray | None
 ) -> Dataset:
-    cameras, to_scene = read_dataset(path, trainer)
+    cameras, to_scene, _ = read_dataset(path, trainer)
     file = colmap.locate(path, trainer)
     if file and trainer.options.get("normalize_world_space", True):
         points = read_points(model_file(file.parent, "points3D"))

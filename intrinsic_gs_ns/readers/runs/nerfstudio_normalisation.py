@@ -1,6 +1,7 @@
 """nerfstudio turns, centres and scales a dataset before it trains, and may then refine each camera."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError
+from ...files.config import read_json
 from ...files.faults import reading
-from ...files.text import read_json
 from ...scene import Camera
-from ...scene.rotations import unit
+from ...scene.rotations import cross_matrix, shortest_rotation, unit
 from ..datasets import Dataset, Trainer, blender, colmap, locate_dataset, nerfstudio, read_dataset
 from ..datasets.conventions import as_matrix, moved, pose_from, refined, similarity
-from .turning import cross_matrix, shortest_rotation
 
 _COLMAP_TO_Z_UP = as_matrix([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0]])
 
@@ -44,6 +44,8 @@ def read_in_run_frame(path: Path, trainer: Trainer, corrections: Corrections | N
     cameras = read_dataset(path, trainer).cameras
     layout, file = locate_dataset(path, trainer) or (None, path)
     applied, applied_scale = nerfstudio.applied_transform(file) if layout is nerfstudio else (np.eye(4), 1.0)
+    if layout is nerfstudio and (method := read_json(file).get("orientation_override")):
+        trainer = replace(trainer, options={**trainer.options, "orientation_method": method})
     to_scene = saved_transform(trainer.folder)
     if to_scene is None:
         if layout is colmap and trainer.options.get("assume_colmap_world_coordinate_convention", True):
@@ -63,7 +65,7 @@ def _automatic(cameras: Sequence[Camera], trainer: Trainer) -> np.ndarray:
     options, rigid = trainer.options, np.eye(4)
     orientation, centre = options.get("orientation_method", "up"), options.get("center_method", "poses")
     if orientation not in ("up", "none") or centre not in ("poses", "none"):
-        raise InputError("the run has lost its dataparser_transforms.json, so its cameras cannot be placed")
+        raise InputError("its cameras cannot be placed without the run's dataparser_transforms.json")
     positions = np.array([camera.position for camera in cameras])
     if orientation == "up":
         up = -np.mean([camera.world_to_camera[1, :3] for camera in cameras], axis=0)

@@ -1,8 +1,10 @@
 """COLMAP's sparse models, binary or text."""
 
 import os
+import re
 import struct
 from collections.abc import Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -10,6 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..limits import MAX_FRAMES, check_limit
+from ..scene.rotations import quats_to_matrices, unit
 from .faults import check_holds, reading
 
 # In the order of their ids, each with its parameters. OpenCV's names stand for the distortion terms.
@@ -27,6 +30,9 @@ MODELS = {
 }
 _POINT = struct.Struct("<8x3d11xQ")
 _LONGEST_NAME = 4096
+# A line of observations, each an x, a y and a point's id. In a view's line, the tenth word is a name.
+_OBSERVATION = r"(?:[-+.\deE]+\s+[-+.\deE]+\s+-?\d+(?:\s+|$))"
+_OBSERVATIONS = re.compile(rf"{_OBSERVATION}{{4}}|{_OBSERVATION}+$")
 
 
 class Lens(NamedTuple):
@@ -41,6 +47,12 @@ class View(NamedTuple):
     translation: tuple[float, ...]
     lens: int
     name: str
+
+    def pose(self) -> np.ndarray:
+        """(4, 4) world to camera."""
+        pose = np.eye(4)
+        pose[:3, :3], pose[:3, 3] = quats_to_matrices(unit(np.array([self.quat_wxyz])))[0], self.translation
+        return pose
 
 
 def model_file(folder: Path, stem: str) -> Path:
@@ -72,17 +84,17 @@ def read_views(path: Path) -> list[View]:
     views = []
     with reading(path), path.open("rb") as file:
         if path.suffix == ".txt":
-            lines = _lines(path)
-            for line in filter(None, lines):
+            # Each view's line is followed by its observations, unless an editor has dropped the empty ones.
+            for line in filterfalse(_OBSERVATIONS.match, filter(None, _lines(path))):
                 number, *pose, lens, name = line.split(maxsplit=9)
                 values = tuple(map(float, pose))
                 views.append(View(int(number), values[:4], values[4:], int(lens), name))
-                next(lines, None)
             return views
         for _ in range(_count(file)):
             record, start = _unpack(file, "<I7dI"), file.tell()
             label = file.read(_LONGEST_NAME).partition(b"\0")[0]
-            views.append(View(record[0], record[1:5], record[5:8], record[8], os.fsdecode(label)))
+            name = label.decode(errors="surrogateescape")
+            views.append(View(record[0], record[1:5], record[5:8], record[8], name))
             file.seek(start + len(label) + 1)
             file.seek(24 * _unpack(file, "<Q")[0], os.SEEK_CUR)
         check_holds(path.stat().st_size, file.tell())
@@ -109,7 +121,7 @@ def _parameter_names(model: str) -> list[str]:
 
 
 def _lines(path: Path) -> Iterator[str]:
-    with path.open(encoding="utf-8-sig") as file:
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
         yield from (line.strip() for line in file if not line.startswith("#"))
 
 

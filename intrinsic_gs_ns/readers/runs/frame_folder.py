@@ -14,8 +14,9 @@ from ...limits import MAX_FRAMES, check_limit
 from ...scene import Gaussians, Scene, Source
 from ...scene.motion.keyframes import FIELDS, KeyframeMotion
 from ..datasets import Trainer, attach_dataset
+from . import Request
 
-_FRAME = re.compile(r"(?!\.)(.*?)(\d+)((?:\.compressed)?\.ply|\.sog|\.spz|\.splat)", re.IGNORECASE)
+_FRAME = re.compile(r"(?!\.)(.*?)(\d+)((?:\.compressed)?\.ply|\.sog|\.spz|\.splat|\.glb)", re.IGNORECASE)
 _CACHE_BYTES = 2**29
 _SAMPLE = 4096
 _LEAST_MATCHING_SHARE = 0.95
@@ -25,7 +26,7 @@ def matches(path: Path) -> bool:
     return path.is_dir() and bool(_frame_files(path))
 
 
-def read(path: Path, data: Path | None) -> Scene:
+def read(path: Path, request: Request) -> Scene:
     files = _frame_files(path)
     check_limit(len(files), MAX_FRAMES, "frames")
     scene = read_splat_file(files[0])
@@ -43,14 +44,21 @@ def read(path: Path, data: Path | None) -> Scene:
                     files[index], "its rows are in another order than those of the frame before it"
                 )
     except _Unrelated as error:
-        middle = files[len(files) // 2]
+        middle, previous = files[len(files) // 2], files[len(files) // 2 - 1]
         note = f"{error}, so there are no trajectories: {middle.name} is segmented alone, without motion."
         scene = read_splat_file(middle)
-        scene = replace(scene, source=Source(path, "one frame of a sequence", (middle,)), notes=(note,))
+        if not request.without_motion and not _overlap(scene.gaussians, read_splat_file(previous).gaussians):
+            raise FileError(
+                path,
+                f"its {len(files)} numbered files lie in different places, as tiles do and frames do not: "
+                f"name one, such as {middle.name}, or join them with splat-transform",
+            ) from None
+        source = Source(path, "one frame of a sequence", (middle,))
+        scene = replace(scene, source=source, notes=(*scene.notes, note))
     else:
         motion = KeyframeMotion(np.linspace(0, 1, len(files)), changes)
         scene = replace(scene, motion=motion, source=Source(path, "sequence of frames", tuple(files)))
-    return attach_dataset(scene, Trainer(), data)
+    return attach_dataset(scene, Trainer(), request.data)
 
 
 class _Unrelated(FileError):
@@ -68,6 +76,16 @@ def _frame_files(folder: Path) -> list[Path]:
             folder, f"it holds two sequences, from {found[0][0].name} and {found[1][0].name}: keep one"
         )
     return found[0] if found else []
+
+
+def _overlap(first: Gaussians, second: Gaussians) -> bool:
+    """Whether each one's centre lies within the other's bulk."""
+    (low, centre, high), (other_low, other_centre, other_high) = (
+        np.nanquantile(g.means[:: 1 + len(g) // _SAMPLE], [0.02, 0.5, 0.98], axis=0) for g in (first, second)
+    )
+    # Tiles abut, so a centre is half a tile outside. A flat scene has no bulk across it, hence the margin.
+    outside = np.max([low - other_centre, other_centre - high, other_low - centre, centre - other_high])
+    return bool(outside <= 0.05 * min((high - low).max(), (other_high - other_low).max()))
 
 
 def _changes(first: Gaussians, frame: Gaussians, file: Path) -> dict[str, np.ndarray]:

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..files.ply_elements import columns, numbered
-from ..scene import INRIA_RULES, Scene, Source
+from ..scene import INRIA_RULES, Scene, Source, sigmoid
 from ..scene.motion.spacetime import SpacetimeMotion
 from . import ply
-from .quantisation import rgb_to_sh, sigmoid
+from .quantisation import rgb_to_sh
 
 FORMAT = "SpacetimeGaussians"
 
