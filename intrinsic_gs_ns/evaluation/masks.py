@@ -80,10 +80,11 @@ def _read_instances(folder: Path, scene: Scene) -> Masks:
     # Some datasets repeat names between splits, and masks are of test views.
     cameras = {camera.name: camera for camera in scene.cameras + scene.views("test")}
     files: dict[Camera, dict[int | None, Path]] = {}
-    for path in _pngs(folder):
-        if path.stem not in cameras:
-            raise InputError(f"{path} has no camera: the scene has no image named {path.stem}")
-        files[cameras[path.stem]] = {None: path}
+    # A rig's masks may lie in a folder for each camera, as its photographs do.
+    for path in _pngs(folder) or [path for inner in sorted(folder.glob("[!.]*")) for path in _pngs(inner)]:
+        if (name := "_".join(path.relative_to(folder).with_suffix("").parts)) not in cameras:
+            raise InputError(f"{path} has no camera: the scene has no image named {name}")
+        files[cameras[name]] = {None: path}
     return Masks(_views(files), _read_names(folder.parent / "objects.json"))
 
 

@@ -16,7 +16,7 @@ class ObjectScore:
     """The object's id in the masks."""
     name: str
     labels: tuple[int, ...]
-    """The segments that stand for it: the one with the best pooled IoU, unless the caller chose."""
+    """The segments that stand for it: the one with the best IoU under the rule, unless the caller chose."""
     iou: float
     accuracy: float
     """The share of all pixels that are right, averaged over views."""
@@ -54,7 +54,8 @@ class Tally:
         drawn = np.array([self._drawn[self._masks.covers(i)].sum(axis=0) for i in ids])
         true = shared.sum(axis=1)
         shared[:, 0] = 0
-        choices = [sorted(set(chosen))] if chosen else self._choose(_iou(shared, drawn, true[:, None]))
+        ious = _iou(shared, drawn, true[:, None]) if pool else np.array([self._mean_ious(i) for i in ids])
+        choices = [sorted(set(chosen))] if chosen else self._choose(ious)
         scores = []
         for index, (object_id, choice) in enumerate(zip(ids, choices, strict=True)):
             inside = self._shared[object_id]
@@ -66,6 +67,13 @@ class Tally:
             name = self._masks.names.get(object_id, str(object_id))
             scores.append(ObjectScore(object_id, name, tuple(choice), iou, accuracy, greedy))
         return scores
+
+    def _mean_ious(self, object_id: int) -> np.ndarray:
+        """Each segment's IoU with an object, averaged over its views. Label 0 is no segment."""
+        shared, drawn = (
+            counts[self._masks.covers(object_id)] for counts in (self._shared[object_id], self._drawn)
+        )
+        return np.r_[0, _iou(shared, drawn, shared.sum(axis=1, keepdims=True)).mean(axis=0)[1:]]
 
     def _choose(self, ious: np.ndarray) -> list[list[int]]:
         """Each object's segment, or none where no segment is left that touches it."""
