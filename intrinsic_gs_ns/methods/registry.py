@@ -3,6 +3,7 @@
 from dataclasses import fields
 
 from ..errors import InputError
+from ..scene import Scene
 from .default.settings import DefaultSettings
 from .paper.settings import PaperSettings
 
@@ -20,18 +21,26 @@ def resolve_preset(preset: str | Settings) -> tuple[str, Settings]:
     raise InputError(f"preset must be {' or '.join(PRESETS)}, or the settings of one, not {preset!r}")
 
 
-def refuse_idle_settings(settings: Settings) -> None:
-    if not isinstance(settings, PaperSettings):
-        return
-    solver = f"the solver is {settings.solver}"
-    idle = [
-        (not settings.geometry, "geometry is off", ("geometry_", "colour_bandwidth", "scale_bandwidth")),
-        (not settings.motion, "motion is off", ("motion_",)),
-        (not settings.boundary, "boundary is off", ("boundary_",)),
-        (not settings.merge, "merge is off", ("merge_",)),
-        (settings.solver not in ("spectral", "hdbscan"), solver, ("spectral_",)),
-        (settings.solver != "hdbscan", solver, ("hdbscan_",)),
-    ]
+def refuse_idle_settings(settings: Settings, scene: Scene | None = None) -> None:
+    """Refuse a changed setting that can have no effect, beside the others or on the scene."""
+    is_still, still = scene is not None and scene.motion is None, "the scene is not 4D"
+    # When settings are idle, why, and how their names begin.
+    idle: list[tuple[bool, str, tuple[str, ...]]] = [(is_still, still, ("motion",))]
+    if isinstance(settings, PaperSettings):
+        solver = f"the solver is {settings.solver}"
+        is_spectral = settings.solver in ("spectral", "hdbscan")
+        # An ablation may switch a cue off for a whole suite of scenes, so the switches themselves pass.
+        idle = [
+            (is_still, still, ("motion_", "merge_", "time_steps", "static_threshold")),
+            (not settings.motion and not settings.merge, "motion and merge are off", ("static_threshold",)),
+            (not settings.geometry, "geometry is off", ("geometry_", "colour_bandwidth", "scale_bandwidth")),
+            (not settings.motion, "motion is off", ("motion_",)),
+            (not settings.boundary, "boundary is off", ("boundary_",)),
+            (not settings.merge, "merge is off", ("merge_",)),
+            (is_spectral, solver, ("iterations",)),
+            (not is_spectral, solver, ("spectral_",)),
+            (settings.solver != "hdbscan", solver, ("hdbscan_",)),
+        ]
     # merge_min_size also marks floaters.
     changed = [
         f.name
