@@ -1,6 +1,6 @@
 """Files that hold Gaussians, and no cameras. A new format is one module, and one entry in `FORMATS`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -50,6 +50,7 @@ def write_splat_file(
     changed: Gaussians | None = None,
     *,
     labels: np.ndarray | None = None,
+    columns: Mapping[str, np.ndarray] | None = None,
     parts: Sequence[tuple[str, np.ndarray]] = (),
     moved: bool = False,
     up: np.ndarray | None = None,
@@ -62,13 +63,14 @@ def write_splat_file(
         rows: Row numbers in the scene.
         changed: Other Gaussians for just these rows, such as posed ones.
         labels: For just these rows. Only a PLY can hold them.
+        columns: Further PLY properties, for just these rows. Other formats leave them out.
         parts: Names, each with positions in `rows`. A GLB has a node for each; other formats join them.
         moved: `changed` is in another frame than the scene, so comments about that frame are dropped.
         up: (3,) in that other frame, where it is known.
     """
     format, comments = format_of(path), still_true(scene, changed, moved=moved, up=up)
     if format == "ply":
-        return ply.write_ply(path, scene, rows, changed, labels=labels, comments=comments)
+        return ply.write_ply(path, scene, rows, changed, labels=labels, columns=columns, comments=comments)
     if labels is not None:
         raise InputError(f"only a plain PLY can hold labels, and the format is {format}")
     gaussians = scene.gaussians.take(rows) if changed is None else changed

@@ -1,6 +1,6 @@
 """The standard splat PLY: read whatever the order, type and encoding of its properties, and written."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -150,21 +150,23 @@ def write_ply(
     changed: Gaussians | None = None,
     *,
     labels: np.ndarray | None = None,
+    columns: Mapping[str, np.ndarray] | None = None,
     comments: Sequence[str] | None = None,
 ) -> None:
     """Write some rows of a scene. Those of a source PLY are copied bit for bit.
 
     `changed` holds other Gaussians for just these rows, such as posed ones; then only the source's extra
-    properties are copied. `labels`, also for just these rows, become a property. The default `comments`
-    are those of the scene that still hold.
+    properties are copied. `labels` and `columns`, also for just these rows, become properties. The default
+    `comments` are those of the scene that still hold.
     """
     comments = still_true(scene, changed) if comments is None else comments
+    added = ({} if labels is None else {LABEL_PROPERTY: labels}) | dict(columns or {})
 
     def records(part: slice) -> np.ndarray:
         block = _records(
             scene, rows[part], None if changed is None else changed.take(np.arange(*part.indices(len(rows))))
         )
-        return block if labels is None else _with_properties(block, {LABEL_PROPERTY: labels[part]})
+        return _with_properties(block, {name: values[part] for name, values in added.items()})
 
     with path.open("wb") as file:
         for start in range(0, max(1, len(rows)), _BLOCK):
