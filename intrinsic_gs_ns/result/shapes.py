@@ -27,7 +27,7 @@ _DIRECTIONS = np.c_[np.cos(_TURNS), np.sin(_TURNS)]
 # A support is looked for in a level band through the base. Both lengths are shares of the box's diagonal.
 _BAND, _AROUND = 0.06, 0.15
 _LEAST_SUPPORT = 3
-_GRID = 255
+_GRID = 128
 
 
 class Box(NamedTuple):
@@ -52,6 +52,8 @@ class Known:
 
     haze: dict[str, np.ndarray] = field(default_factory=dict)
     extents: dict[tuple[str, bool, bytes], tuple[Bounds, Box]] = field(default_factory=dict)
+    supports: dict[tuple[str, bytes, float], str | None] = field(default_factory=dict)
+    """The key of what each stands on, at a granularity. It holds until an edit changes that segment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,7 @@ class Shapes:
     scene: Scene
     visibility: np.ndarray | None
     up: np.ndarray
+    granularity: float
     labels: np.ndarray
     kinds: dict[int, str]
     known: Known
@@ -92,21 +95,31 @@ class Shapes:
             self.known.extents[key] = _measure(gaussians.means[rows], gaussians.opacities[rows], self.up)
         return self.known.extents[key]
 
-    def remember(self, label: int, haze: np.ndarray, bounds: Bounds, box: Box) -> None:
+    def remember(self, label: int, haze: np.ndarray, bounds: Bounds, box: Box, support: int | None) -> None:
         """Take what an earlier process measured. `haze` is (N,) bool."""
         if self.kinds[label] == "object":
             self.known.haze[self.key(label)] = haze[self.rows[label]]
+            self.known.supports[self._support_key(label)] = self.key(support) if support else None
         self.known.extents[self._extent_key(label)] = bounds, box
 
     def support(self, label: int) -> int | None:
-        """The segment that spreads around an object's base and, unlike a wall, does not go on above it."""
+        """The label of what an object stands on."""
         if self.kinds[label] != "object":
             return None
+        known = self.known.supports.get(key := self._support_key(label), "")
+        if known is None or known in self._label_of_key:
+            return self._label_of_key[known] if known else None
+        found = self._find_support(label)
+        self.known.supports[key] = self.key(found) if found else None
+        return found
+
+    def _find_support(self, label: int) -> int | None:
+        """The segment that spreads around an object's base and, unlike a wall, does not go on above it."""
         box = self.extent(label)[1]
         diagonal = float(np.linalg.norm(box.size))
         reach = box.size[:2] / 2 + _AROUND * diagonal
         rows = self._plan.around(box.base, float(np.linalg.norm(reach)))
-        x, y, z = box.axes @ (self.scene.at().means[rows] - box.base).T
+        x, y, z = box.axes @ (self.scene.at().means.take(rows, axis=0) - box.base).T
         near = (np.abs(x) < reach[0]) & (np.abs(y) < reach[1]) & (self.labels[rows] != label)
         level, above = (
             np.bincount(
@@ -118,7 +131,19 @@ class Shapes:
         return int(scores.argmax()) + 1 if scores.max() >= _LEAST_SUPPORT else None
 
     def _extent_key(self, label: int) -> tuple[str, bool, bytes]:
-        return self.key(label), self.kinds[label] == "object", self.up.round(6).tobytes()
+        return self.key(label), self.kinds[label] == "object", self._up_key
+
+    def _support_key(self, label: int) -> tuple[str, bytes, float]:
+        return self.key(label), self._up_key, self.granularity
+
+    @cached_property
+    def _up_key(self) -> bytes:
+        """As precise as `objects.json` is."""
+        return self.up.round(6).tobytes()
+
+    @cached_property
+    def _label_of_key(self) -> dict[str, int]:
+        return {self.key(label): label for label in self.kinds}
 
     @cached_property
     def _keys(self) -> dict[int, str]:
@@ -146,28 +171,29 @@ def rows_by_label(labels: np.ndarray) -> list[np.ndarray]:
 
 
 class _Plan:
-    """Rows sorted into the cells of a level grid, which is finer where they are dense."""
+    """Rows sorted into the cells of a level grid. Its outermost cells take what lies beyond the bulk."""
 
     def __init__(self, means: np.ndarray, rows: np.ndarray, up: np.ndarray) -> None:
-        self._axes = upright_axes(up)[:2]
-        flat = self._axes @ means[rows].T
-        self._edges = np.sort(flat[:, :: len(rows) // _GRID + 1], axis=1)
-        x, y = (np.searchsorted(edges, values) for edges, values in zip(self._edges, flat, strict=True))
-        cells = (x * (_GRID + 1) + y).astype(np.uint16)
+        self._axes = upright_axes(up)[:2].astype(means.dtype)
+        flat = self._axes @ means.take(rows, axis=0).T
+        sample = np.sort(flat[:, :: len(rows) // _BODY_SAMPLE + 1], axis=1) if len(rows) else np.zeros((2, 1))
+        spare = sample.shape[1] // 100
+        self._corner = sample[:, [spare]]
+        self._side = float((sample[:, [-1 - spare]] - self._corner).max()) / _GRID or 1.0
+        x, y = self._cells(flat)
+        cells = x * np.uint16(_GRID) + y
         self._rows = rows[np.argsort(cells, kind="stable")]
-        self._starts = np.append(0, np.bincount(cells, minlength=(_GRID + 1) ** 2).cumsum())
+        self._starts = np.append(0, np.bincount(cells, minlength=_GRID**2).cumsum())
 
     def around(self, point: np.ndarray, radius: float) -> np.ndarray:
         """The rows within `radius` of the upright line through a point, and some more."""
-        (left, right), (near, far) = (
-            np.searchsorted(edges, [middle - radius, middle + radius])
-            for edges, middle in zip(self._edges, self._axes @ point, strict=True)
-        )
-        columns = np.arange(left, right + 1) * (_GRID + 1)
-        spans = zip(
-            self._starts[columns + near].tolist(), self._starts[columns + far + 1].tolist(), strict=True
-        )
-        return np.concatenate([self._rows[start:stop] for start, stop in spans])
+        (left, right), (near, far) = self._cells((self._axes @ point)[:, None] + [-radius, radius]).tolist()
+        columns = np.arange(left, right + 1) * _GRID
+        starts, stops = self._starts[columns + near].tolist(), self._starts[columns + far + 1].tolist()
+        return np.concatenate([self._rows[start:stop] for start, stop in zip(starts, stops, strict=True)])
+
+    def _cells(self, flat: np.ndarray) -> np.ndarray:
+        return ((flat - self._corner) / self._side).clip(0, _GRID - 1).astype(np.uint16)
 
 
 def _measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[Bounds, Box]:

@@ -94,10 +94,11 @@ class Shown:
             kinds, up = {entry["id"]: entry["kind"] for entry in entries}, np.array(self.summary["up"], float)
             shapes = result.shapes
             if not self.shows(result.history):
-                shapes = replace(shapes, labels=self.labels, kinds=kinds, up=up)
+                level = float(self.summary["granularity"])
+                shapes = replace(shapes, labels=self.labels, kinds=kinds, up=up, granularity=level)
             for entry in entries:
                 box = Box(*(np.array(entry["box"][name], float) for name in Box._fields))
-                shapes.remember(entry["id"], haze, tuple(entry["bounds"]), box)
+                shapes.remember(entry["id"], haze, tuple(entry["bounds"]), box, entry["stands_on"])
 
 
 def _read_run(summary: dict[str, Any], folder: Path) -> tuple[Origin, float]:
