@@ -17,14 +17,17 @@ class Frame(ABC):
 
     def colour(self, background: tuple[float, float, float] = (0.0, 0.0, 0.0)) -> np.ndarray:
         """(H, W, 3) float32 RGB in [0, 1], with view-dependent colour."""
-        image = self._blend_shaded()
+        image = self.rgba()
         if any(background):
             return np.clip(image[..., :3] + (1 - image[..., 3:]) * np.array(background, np.float32), 0, 1)
         return np.minimum(image[..., :3], 1)
 
+    def rgba(self) -> np.ndarray:
+        """(H, W, 4) float32 premultiplied: `blend` of the Gaussians' own, view-dependent colours."""
+        return self._blend_shaded()
+
     @abstractmethod
-    def _blend_shaded(self) -> np.ndarray:
-        """`blend` of the Gaussians' own colours."""
+    def _blend_shaded(self) -> np.ndarray: ...
 
     @abstractmethod
     def blend(self, colours: np.ndarray) -> np.ndarray:

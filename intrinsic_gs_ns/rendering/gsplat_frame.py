@@ -11,7 +11,6 @@ import torch
 from ..scene import Camera, Gaussians, RasterRules
 from ..scene.harmonics import shade
 from .frame import Frame
-from .projection import BLUR
 
 DEVICE = "cuda"
 _CHANNELS = (1, 2, 3, 4, 8, 16, 32)
@@ -72,7 +71,7 @@ class GsplatFrame(Frame):
             width=camera.width,
             height=camera.height,
             near_plane=self.rules.near,
-            eps2d=BLUR,
+            eps2d=self.rules.blur,
             rasterize_mode="antialiased" if self.rules.antialiased else "classic",
             packed=False,
         )
