@@ -33,6 +33,8 @@ def segment(
     source: Scene | Mapping[str, Any] | str | PathLike[str],
     *,
     data: str | PathLike[str] | None = None,
+    lod: int | None = None,
+    without_motion: bool = False,
     viewmats: Any = None,
     Ks: Any = None,
     width: int | None = None,
@@ -54,6 +56,8 @@ def segment(
             `means` (N, 3), `quats` (N, 4) in wxyz order, `scales` (N, 3) as logarithms, `opacities` (N,) as
             logits, `sh0` (N, 1, 3) and optionally `shN` (N, K, 3).
         data: The dataset of a path, for its cameras and photographs.
+        lod: The level of a path that is a streamed SOG. The default is 0, the finest.
+        without_motion: Read a path's 4D model as a still scene of its stored Gaussians.
         viewmats: (C, 4, 4) world-to-camera matrices with OpenCV axes, for a `splats` dict.
         Ks: (C, 3, 3) or (3, 3) intrinsics of those cameras.
         width: Their images' width in pixels.
@@ -78,7 +82,8 @@ def segment(
     journal = Journal(on_stage)
     extras = {"viewmats": viewmats, "Ks": Ks, "width": width, "height": height, "times": times, "pose": pose}
     with journal.stage("read"):
-        scene = _open(source, data, extras)
+        scene = _open(source, {"data": data, "lod": lod, "without_motion": without_motion}, extras)
+        refuse_idle_settings(settings, scene)
         scene = scene if direction is None else replace(scene, up=direction)
         # Trying the GPU takes seconds, and the default method needs one only to pose a motion.
         is_idle = device == "auto" and name == "default" and scene.motion is None
@@ -107,18 +112,20 @@ def segment(
         )
 
 
-def _open(source: Any, data: str | PathLike[str] | None, extras: dict[str, Any]) -> Scene:
+def _open(source: Any, options: dict[str, Any], extras: dict[str, Any]) -> Scene:
     is_path = isinstance(source, str | PathLike)
-    if data is not None and not is_path:
+    if options["data"] is not None and not is_path:
         raise InputError(
             "data goes with a path; give a splats dict its cameras as viewmats, Ks, width and height"
         )
+    if (options["lod"] is not None or options["without_motion"]) and not is_path:
+        raise InputError("lod and without_motion say how to read a file, so they go with a path")
     if is_path or isinstance(source, Scene):
         if given := [name for name, value in extras.items() if value is not None]:
             raise InputError(
                 f"{', '.join(given)} can go only with a splats dict: a path or Scene brings its own"
             )
-        return source if isinstance(source, Scene) else read_scene(source, data=data)
+        return source if isinstance(source, Scene) else read_scene(source, **options)
     return attach(scene_from_splats(source), **extras)
 
 

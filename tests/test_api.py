@@ -91,6 +91,22 @@ def test_unusable_rows_keep_label_0_and_are_counted(splats):
     assert any(note.startswith("2 rows") for note in result.origin.notes)
 
 
+def test_the_users_up_is_certain_even_over_an_earlier_correction(splats, tmp_path):
+    assert segment(splats, up="-y").up.tolist() == [0, -1, 0]
+    segment(splats, preset="paper", output_dir=tmp_path).set_up("x").save()
+    assert segment(splats, preset="paper", output_dir=tmp_path).up.tolist() == [1, 0, 0]
+    segment(splats, preset="paper", up=torch.tensor([0, 3, 4]), output_dir=tmp_path)
+    assert np.allclose(load_result(tmp_path).up, [0, 0.6, 0.8])
+
+
+def test_a_result_remembers_how_its_scene_was_read(tmp_path):
+    scene = intrinsic_gs_ns.read_scene(intrinsic_gs_ns.DEMO, without_motion=True)
+    settings = PaperSettings(boundary=False)
+    result = segment(intrinsic_gs_ns.DEMO, without_motion=True, preset=settings, output_dir=tmp_path)
+    assert result.scene.motion is None and load_result(tmp_path).scene.motion is None
+    assert load_result(tmp_path).scene.source == scene.source
+
+
 def test_an_unusable_folder_is_refused_before_the_work(splats, tmp_path):
     (tmp_path / "labels.npy").write_text("mine")
     for folder in (tmp_path, tmp_path / "labels.npy/inside"):
@@ -129,6 +145,9 @@ def test_bad_tensors(splats, change, message):
         ({"granularity": 9}, "granularity must be"),
         ({"device": "tpu"}, "device must be"),
         ({"data": "dataset"}, "goes with a path"),
+        ({"lod": 1}, "go with a path"),
+        ({"up": "north"}, "up must be one of"),
+        ({"up": [0, 1]}, "3 finite numbers"),
         ({"width": 64}, "need all of"),
         (CAMERA | {"times": [0.5]}, "need viewmats and pose"),
         (CAMERA | {"times": [30], "pose": lambda _: {}}, "from 0 to 1"),

@@ -13,8 +13,6 @@ _CELLS = 24
 """Across what was chosen. Pieces with an empty cell between them are apart."""
 _CELL_SCALES = 3
 """A cell is at least this many of the Gaussians' usual radii, or a sparse surface would fall apart."""
-_SCRAP = 0.25
-"""Of the marked pieces' rows. A larger piece that stands clear of both sides is a thing of its own."""
 
 
 def guided_split(
@@ -46,30 +44,30 @@ def guided_split(
     chosen[ours] = True
     # Far islands make the grid coarse, so the nearer ones show only once those are gone.
     for _ in range(_PASSES):
-        chosen[rows] &= ~_islands(gaussians, rows, chosen[rows], np.isin(rows, ours))
+        rows = np.flatnonzero(chosen)
+        chosen[rows] = _connected(gaussians, rows, np.isin(rows, ours))
     return chosen
 
 
-def _islands(gaussians: Gaussians, rows: np.ndarray, chosen: np.ndarray, marked: np.ndarray) -> np.ndarray:
-    """Bool for each row: it is in a piece with no mark, which is a scrap or touches what was not chosen."""
+def _connected(gaussians: Gaussians, rows: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """Bool for each row: whether a chain of solid Gaussians joins it to a marked one.
+
+    Leaves that touch cannot tell, since some touch only in a view.
+    """
     points, opacities = gaussians.means[rows].astype(np.float64), gaussians.opacities[rows]
-    is_solid = (opacities >= min(0.3, np.median(opacities[chosen]))) | marked
-    low, high = np.quantile(points[is_solid & chosen], [0.01, 0.99], axis=0)
+    is_solid = (opacities >= min(0.3, np.median(opacities))) | marked
+    low, high = np.quantile(points[is_solid], [0.01, 0.99], axis=0)
     low, high = np.minimum(low, points[marked].min(axis=0)), np.maximum(high, points[marked].max(axis=0))
-    radius = np.median(gaussians.scales[rows[is_solid & chosen]].max(axis=1))
+    radius = np.median(gaussians.scales[rows[is_solid]].max(axis=1))
     cell = max(np.linalg.norm(high - low) / _CELLS, _CELL_SCALES * radius, 1e-30)
     # The grid reaches well beyond the bulk. Its outermost cells take all that lies farther out.
-    shape = ((high - low) / cell).astype(int) + 2 * _CELLS + 1
-    cells = np.ravel_multi_index(((points - low) / cell + _CELLS).clip(0, shape - 1).astype(np.intp).T, shape)
-    occupied = np.bincount(cells[is_solid & chosen], minlength=shape.prod()).reshape(shape) > 0
-    grid, count = ndimage.label(occupied, np.ones((3, 3, 3)))
-    # Other Gaussians join nothing, but go with a piece that they lie beside.
-    pieces = ndimage.maximum_filter(grid, 3).ravel()[cells]
-    sizes, is_ours = np.bincount(pieces[chosen], minlength=count + 1), np.zeros(count + 1, bool)
-    is_ours[pieces[marked]] = True
-    is_island = sizes < _SCRAP * sizes[is_ours].sum()
-    is_island[0] = is_island[pieces[is_solid & ~chosen]] = True
-    return (is_island & ~is_ours)[pieces]
+    shape = ((high - low) / cell).astype(int) + _CELLS + 1
+    cells = tuple(((points - low) / cell + _CELLS // 2).clip(0, shape - 1).astype(np.intp).T)
+    occupied = np.zeros(shape, bool)
+    occupied[tuple(axis[is_solid] for axis in cells)] = True
+    pieces = ndimage.label(occupied, np.ones((3, 3, 3)))[0]
+    # Faint Gaussians join nothing, but go with a piece that they lie beside.
+    return ndimage.maximum_filter(np.isin(pieces, pieces[cells][marked]), 3)[cells]
 
 
 def _claimed(grouping: Grouping, marks: np.ndarray, opposing: np.ndarray) -> np.ndarray:

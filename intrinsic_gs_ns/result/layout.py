@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..files import paths
 from ..files.faults import reading
 from ..files.staging import Locate, files_in, is_inside, read_whole
 from ..threads import map_threads
@@ -16,7 +17,7 @@ from .shapes import rows_by_label
 
 FORMAT_VERSION = 2
 # What the run found, and what the user decided.
-GROUPING = "grouping.npz"
+GROUPING = paths.GROUPING
 SNAPSHOT = "scene.npz"
 VIEWING = "viewing.json"
 EDITS = "edits.json"
@@ -93,8 +94,8 @@ def read_checksums(locate: Locate) -> dict[str, Any]:
 
 def refuse_changed(locate: Locate, checksums: dict[str, Any], names: Collection[str]) -> None:
     """Refuse if any of these files is no longer as this tool wrote it."""
-    paths = {name: path for name in names if name in checksums and (path := locate(name)).exists()}
-    for (name, path), found in zip(paths.items(), map_threads(_checksum, paths.values()), strict=True):
+    there = {name: path for name in names if name in checksums and (path := locate(name)).exists()}
+    for (name, path), found in zip(there.items(), map_threads(_checksum, there.values()), strict=True):
         if found != checksums[name]:
             raise InputError(f"{path} was changed after it was written: move it out of the result folder")
 

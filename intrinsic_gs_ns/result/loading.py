@@ -11,8 +11,10 @@ import numpy as np
 from ..errors import InputError
 from ..files.faults import reading
 from ..files.paths import absolute
+from ..files.ply_elements import read_header
 from ..files.staging import Locate, read_whole
 from ..formats import ply
+from ..formats.comments import with_comments
 from ..readers import DEMO, check_cameras, read_scene
 from ..scene import Scene
 from . import layout
@@ -124,6 +126,7 @@ def _reassemble(folder: Path, locate: Locate, recorded: dict[str, Any]) -> Scene
     with reading(folder / layout.VIEWING):
         moved = np.array(recorded["dataset_to_scene"], float) if "dataset_to_scene" in recorded else None
         scene = Scene(ply.to_gaussians(records), records=records, dataset_to_scene=moved)
+        scene = with_comments(scene, read_header(locate(next(iter(files)))).comments)
         viewing = locate(layout.VIEWING)
         return with_viewing(scene, viewing.read_bytes()) if viewing.exists() else scene
 
@@ -136,10 +139,15 @@ def _find_scene(
 ) -> Scene:
     paths = _places(folder, recorded, "path") if source is None else [Path(source)]
     datasets = _places(folder, recorded, "data") if data is None else [Path(data)]
+    with reading(folder / layout.SUMMARY):
+        options = {
+            "lod": recorded.get("options", {}).get("lod"),
+            "without_motion": not recorded.get("dynamic"),
+        }
     failures = []
     for path in paths:
         try:
-            scene = read_scene(path, data=datasets[0] if datasets else None)
+            scene = read_scene(path, data=datasets[0] if datasets else None, **options)
         except InputError as error:
             failures.append(error)
             continue

@@ -200,6 +200,7 @@ def _describe_source(result: Segmentation, folder: Path) -> dict[str, Any]:
     if source is not None:
         places = {"path": source.path, "data": source.data}
         described |= {"format": source.format} | {key: str(path) for key, path in places.items() if path}
+        described |= {"options": source.options} if source.options else {}
     elif "path" in recorded:  # the scene was read from a result's own PLYs
         described = dict(recorded)
     for key in {"path", "data"} & described.keys():

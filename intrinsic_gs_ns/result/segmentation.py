@@ -115,8 +115,7 @@ class Segmentation:
     @cached_property
     def shapes(self) -> Shapes:
         kinds = kinds_of(self.grouping, self.automatic, self.edited)
-        visibility = self.grouping.visibility
-        return Shapes(self.scene, visibility, self.up, self.granularity, self.labels, kinds, self.known)
+        return Shapes(self.scene, self.grouping.visibility, self.up, self.labels, kinds, self.known)
 
     @cached_property
     def known(self) -> Known:

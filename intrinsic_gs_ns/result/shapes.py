@@ -52,8 +52,6 @@ class Known:
 
     haze: dict[str, np.ndarray] = field(default_factory=dict)
     extents: dict[tuple[str, bool, bytes], tuple[Bounds, Box]] = field(default_factory=dict)
-    supports: dict[tuple[str, bytes, float], str | None] = field(default_factory=dict)
-    """The key of what each stands on, at a granularity. It holds until an edit changes that segment."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +61,6 @@ class Shapes:
     scene: Scene
     visibility: np.ndarray | None
     up: np.ndarray
-    granularity: float
     labels: np.ndarray
     kinds: dict[int, str]
     known: Known
@@ -92,29 +89,19 @@ class Shapes:
         if (key := self._extent_key(label)) not in self.known.extents:
             gaussians, rows = self.scene.at(), self.rows[label][~self.haze(label)]
             rows = rows[gaussians.usable[rows]]
-            self.known.extents[key] = _measure(gaussians.means[rows], gaussians.opacities[rows], self.up)
+            self.known.extents[key] = measure(gaussians.means[rows], gaussians.opacities[rows], self.up)
         return self.known.extents[key]
 
-    def remember(self, label: int, haze: np.ndarray, bounds: Bounds, box: Box, support: int | None) -> None:
+    def remember(self, label: int, haze: np.ndarray, bounds: Bounds, box: Box) -> None:
         """Take what an earlier process measured. `haze` is (N,) bool."""
         if self.kinds[label] == "object":
             self.known.haze[self.key(label)] = haze[self.rows[label]]
-            self.known.supports[self._support_key(label)] = self.key(support) if support else None
         self.known.extents[self._extent_key(label)] = bounds, box
 
     def support(self, label: int) -> int | None:
-        """The label of what an object stands on."""
+        """The segment that spreads around an object's base and, unlike a wall, does not go on above it."""
         if self.kinds[label] != "object":
             return None
-        known = self.known.supports.get(key := self._support_key(label), "")
-        if known is None or known in self._label_of_key:
-            return self._label_of_key[known] if known else None
-        found = self._find_support(label)
-        self.known.supports[key] = self.key(found) if found else None
-        return found
-
-    def _find_support(self, label: int) -> int | None:
-        """The segment that spreads around an object's base and, unlike a wall, does not go on above it."""
         box = self.extent(label)[1]
         diagonal = float(np.linalg.norm(box.size))
         reach = box.size[:2] / 2 + _AROUND * diagonal
@@ -131,19 +118,7 @@ class Shapes:
         return int(scores.argmax()) + 1 if scores.max() >= _LEAST_SUPPORT else None
 
     def _extent_key(self, label: int) -> tuple[str, bool, bytes]:
-        return self.key(label), self.kinds[label] == "object", self._up_key
-
-    def _support_key(self, label: int) -> tuple[str, bytes, float]:
-        return self.key(label), self._up_key, self.granularity
-
-    @cached_property
-    def _up_key(self) -> bytes:
-        """As precise as `objects.json` is."""
-        return self.up.round(6).tobytes()
-
-    @cached_property
-    def _label_of_key(self) -> dict[str, int]:
-        return {self.key(label): label for label in self.kinds}
+        return self.key(label), self.kinds[label] == "object", self.up.round(6).tobytes()
 
     @cached_property
     def _keys(self) -> dict[int, str]:
@@ -196,7 +171,8 @@ class _Plan:
         return ((flat - self._corner) / self._side).clip(0, _GRID - 1).astype(np.uint16)
 
 
-def _measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[Bounds, Box]:
+def measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[Bounds, Box]:
+    """The bounds and the box of (M, 3) finite centres with (M,) opacities, without their strays."""
     axes = upright_axes(up)
     if not len(means):
         return ([0.0] * 3, [0.0] * 3), Box(np.zeros(3), np.zeros(3), axes)

@@ -94,11 +94,10 @@ class Shown:
             kinds, up = {entry["id"]: entry["kind"] for entry in entries}, np.array(self.summary["up"], float)
             shapes = result.shapes
             if not self.shows(result.history):
-                level = float(self.summary["granularity"])
-                shapes = replace(shapes, labels=self.labels, kinds=kinds, up=up, granularity=level)
+                shapes = replace(shapes, labels=self.labels, kinds=kinds, up=up)
             for entry in entries:
                 box = Box(*(np.array(entry["box"][name], float) for name in Box._fields))
-                shapes.remember(entry["id"], haze, tuple(entry["bounds"]), box, entry["stands_on"])
+                shapes.remember(entry["id"], haze, tuple(entry["bounds"]), box)
 
 
 def _read_run(summary: dict[str, Any], folder: Path) -> tuple[Origin, float]:

@@ -9,7 +9,7 @@ from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.scene import Camera
 
 
-@pytest.mark.parametrize(("balls", "clicks"), [([4], 1), ([4, 5], 2), ([0, 1], 2), ([0, 1, 5], 3), ([], 11)])
+@pytest.mark.parametrize(("balls", "clicks"), [([4], 1), ([4, 5], 2), ([0], 2), ([0, 5], 3), ([], 11)])
 def test_the_simulated_user_needs_the_clicks_that_a_person_would(monkeypatch, balls, clicks):
     monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "benchmarks")
     result, centre = six_balls(), np.array([2.5, 0, 0])
