@@ -14,6 +14,8 @@ from . import PROGRAM
 from .edit import Edit
 from .evaluate import Evaluate
 from .export import Export
+from .find import Find
+from .name import Name
 from .render import Render
 from .segment import SETTINGS_FLAGS, Demo, Segment
 from .view import View
@@ -23,6 +25,8 @@ SUBCOMMANDS: dict[str, Any] = {
     "demo": Demo,
     "view": View,
     "edit": Edit,
+    "find": Find,
+    "name": Name,
     "export": Export,
     "render": Render,
     "evaluate": Evaluate,

@@ -6,10 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..methods.grouping import KINDS
-from ..methods.haze import find_haze
 from ..result import Result
-from ..result.objects import rows_by_label
 from ..scene import Gaussians, Scene
 from ..threads import serial_blas
 
@@ -57,6 +54,8 @@ class Fill:
 class _Removed:
     name: str
     rows: np.ndarray
+    body: np.ndarray
+    """The rows that are not haze."""
     moving: bool
 
 
@@ -84,16 +83,14 @@ def fill_holes(result: Result, removed: np.ndarray, time: float | None = None) -
 
 def _removed_objects(result: Result, removed: np.ndarray) -> Iterator[_Removed]:
     """Deleted rows have no label, so they go by the segment that they had."""
-    grouping, deleted = result.grouping, result.edited.deleted
-    rows, gone = np.flatnonzero(removed & ~deleted), np.flatnonzero(removed & deleted)
-    parts = rows_by_label(result.labels[rows])
-    for entry in result.objects:
-        if entry.kind != "floater" and entry.id < len(parts):
-            yield _Removed(entry.name, rows[parts[entry.id]], entry.moving)
-    parts = rows_by_label(result.automatic.labels[gone])
-    for node, part in zip(result.automatic.nodes, parts[1:], strict=False):
-        if KINDS[grouping.kinds[node]] != "floater":
-            yield _Removed("a deleted object", gone[part], bool(grouping.moving[node]))
+    deleted = result.edited.deleted
+    for owner, mask in ((result, removed & ~deleted), (result.with_edits(()), removed & deleted)):
+        labels = np.unique(owner.labels[mask]) if mask.any() else ()
+        for label in filter(None, map(int, labels)):
+            if (entry := owner.object(label)).kind != "floater":
+                rows = owner.rows_of(label)
+                rows = rows[mask[rows]]
+                yield _Removed(entry.name, rows, rows[~owner.haze([label])[rows]], entry.moving)
 
 
 def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_Removed], fill: Fill) -> Fill:
@@ -101,7 +98,7 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
     from .patching import Surroundings, joined, patch_hole, within_reach
     from .planes import diagonal, planes_beside
 
-    bodies = [(one, _body(result, posed, one.rows)) for one in objects if len(one.rows) >= _LEAST_ROWS]
+    bodies = [(one, posed.diffuse().take(one.body[posed.usable[one.body]])) for one in objects]
     bodies = [(one, body) for one, body in bodies if len(body) >= _LEAST_ROWS]
     owners = np.zeros(result.labels.max() + 1, int)
     ids = [entry.id for entry in result.objects if entry.kind == "object"]
@@ -118,7 +115,7 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
         rows = rows[present[rows]]
         solid = rows[~removed[rows] & (posed.opacities[rows] > 0.2)]
         normals: list[np.ndarray] = []
-        for plane in planes_beside(body.means, posed.means[solid], result.grouping.up):
+        for plane in planes_beside(body.means, posed.means[solid], result.up):
             if any(abs(plane.axes[2] @ normal) > _MOST_SKEW for normal in normals):
                 continue
             slab = rows[within_reach(plane.locate(posed.means[rows]))]
@@ -138,12 +135,6 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
         if not (normals or stood_on_another):
             unfilled.append(one.name)
     return Fill(new, sources, np.flatnonzero(posed.usable & ~present & ~removed), tuple(unfilled))
-
-
-def _body(result: Result, posed: Gaussians, rows: np.ndarray) -> Gaussians:
-    visibility, gaussians = result.grouping.visibility, posed.diffuse().take(rows)
-    haze = find_haze(gaussians, None if visibility is None else visibility[rows])
-    return gaussians.take(np.flatnonzero(gaussians.usable & ~haze))
 
 
 def _within(points: np.ndarray, centre: np.ndarray, reach: float) -> np.ndarray:
