@@ -4,13 +4,16 @@ from typing import Any, Literal, get_args
 
 from .errors import InputError
 
+PROGRAM = "ns-segment-intrinsic"
+
 Device = Literal["auto", "cpu", "cuda"]
-Only = Literal["objects", "background", "floaters", "moving", "static"]
-Format = Literal["ply", "spz", "splat", "nerfstudio"]
+Only = Literal["subject", "objects", "background", "floaters", "moving", "static"]
+Format = Literal["ply", "compressed.ply", "sog", "spz", "splat", "glb", "mesh", "mjcf", "nerfstudio"]
 Coordinates = Literal["scene", "upright", "dataset"]
 Up = Literal["x", "y", "z", "minus-x", "minus-y", "minus-z"]
 Split = Literal["train", "test", "all"]
-Output = Literal["ids", "overlay", "numbered", "depth", "colour"]
+Output = Literal["ids", "overlay", "numbered", "depth", "colour", "coco"]
+DEFAULT_OUTPUTS: tuple[Output, ...] = ("colour", "ids", "overlay", "depth")
 Rule = Literal["pooled", "per-frame", "alone"]
 
 

@@ -6,11 +6,12 @@ Nothing heavy is imported before `main` has begun, so that Ctrl+C during the imp
 import io
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 
 from ..errors import InputError, printable
+from ..options import PROGRAM
 
-PROGRAM = "ns-segment-intrinsic"
 _INTERRUPTED = 130
 
 
@@ -30,8 +31,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
     try:
         from .parsing import parse
+        from .terminal import warn
 
-        parse(list(sys.argv[1:] if arguments is None else arguments)).run()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: warn([str(message)])  # type: ignore[assignment]
+            parse(list(sys.argv[1:] if arguments is None else arguments)).run()
     except BrokenPipeError:  # the reader of the output has left, as `head` does
         return 1
     except (Exception, KeyboardInterrupt) as error:

@@ -10,7 +10,7 @@ import tyro
 
 from ..errors import InputError
 from ..methods.registry import resolve_preset
-from . import PROGRAM
+from ..options import PROGRAM
 from .edit import Edit
 from .evaluate import Evaluate
 from .export import Export

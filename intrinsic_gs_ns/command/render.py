@@ -1,24 +1,28 @@
 """The `render` subcommand."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..options import Device, Output, Split
+from ..options import DEFAULT_OUTPUTS, Device, Output, Split
 from .shared import Opening, ResultFolder, Selection
 
 
 @dataclass(frozen=True)
 class Render:
-    """Draw ID maps, colour overlays and depth from the scene's cameras, or from virtual ones."""
+    """Draw colour, ID maps, depth and COCO masks, with the poses of their views."""
 
     result: ResultFolder
     """A result folder."""
     output_dir: Path | None = None
     """The default is a new name in RESULT/renders. Nothing is overwritten."""
-    outputs: tuple[Output, ...] = ("ids", "overlay", "depth")
-    """Each gets a subfolder. ID maps are 16-bit PNGs, `numbered` shows ids to people, and depth is .npy."""
+    outputs: tuple[Output, ...] = DEFAULT_OUTPUTS
+    """ID maps are 16-bit PNGs, `numbered` shows ids to people, depth is .npy, and coco one JSON file."""
     split: Split | None = None
-    """The default is the test views, or all where there are none."""
+    """The default is the test views, or all where there are none, or else eight virtual ones."""
+    views: int | None = None
+    """This many virtual views, chosen to show the objects."""
+    orbit: int | None = None
+    """This many views in a circle round the selection."""
     time: float | None = None
     """One moment of a 4D scene, from 0 to 1. The default is each camera's own."""
     size: int | None = None
@@ -34,13 +38,16 @@ class Render:
         from .terminal import progress, show_written
 
         result = self.opening.open(self.result)
+        selection = self.selection.options(result)
         with progress("render"):
             written = render_views(
                 result,
                 self.output_dir or unused(self.result / "renders" / (self.split or "views")),
-                **asdict(self.selection),
+                **selection,
                 outputs=self.outputs,
                 split=self.split,
+                views=self.views,
+                orbit=self.orbit,
                 time=self.time,
                 size=self.size,
                 device=self.device,

@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import tyro
 
@@ -13,8 +13,9 @@ from ..errors import InputError
 from ..methods.default.settings import DefaultSettings
 from ..methods.paper.settings import PaperSettings
 from ..methods.registry import PRESETS, Settings
-from ..options import Device
-from .shared import Flag, check_address, serve
+from ..options import Device, Only
+from .export import Export
+from .shared import Direction, Flag, Selection, check_address, serve
 
 
 class _Unchecked:
@@ -40,6 +41,12 @@ class _Options:
     """The result folder. The default is NAME-objects in the current folder."""
     viewer: Flag = False
     """Then open the result in the viewer."""
+    only: Only | None = None
+    """Then export one sort, such as the subject that the cameras went round."""
+    output: Path | None = None
+    """The splat file for --only. With it, a result folder is written only if --output-dir names one."""
+    up: Direction = None
+    """The scene's up: x, y, z, minus-x, minus-y, minus-z, or a vector. The default is an estimate."""
     preset: Literal["default", "paper"] = "default"
     """The method. Its settings are listed below; see the paper's with `--preset paper --help`."""
     granularity: float = 0.0
@@ -53,31 +60,60 @@ class _Options:
     host: str | None = None
     """The viewer's address. The default, 127.0.0.1, lets only this machine in."""
 
-    def _segment(self, path: Path, data: Path | None, flags: Settings) -> None:
+    def _segment(self, path: Path, flags: Settings, **reading: Any) -> None:
         start = time.perf_counter()
         settings = PRESETS[self.preset](**vars(flags))
-        if not self.viewer and (self.port is not None or self.host is not None):
-            raise InputError("--port and --host are the viewer's, so they need --viewer")
-        check_address(self.host, self.port)
+        self._check()
         from ..api import segment
         from .summary import show_summary
-        from .terminal import progress
+        from .terminal import progress, warn
 
-        folder = self.output_dir or _default_folder(path)
+        # Someone who names one file to write is not left with a folder too.
+        is_kept = self.output is None or self.viewer
+        folder = self.output_dir or (_default_folder(path) if is_kept else None)
         with progress() as show:
             result = segment(
                 path,
-                data=data,
+                **reading,
                 preset=settings,
+                up=self.up[0] if self.up and len(self.up) == 1 else self.up,  # type: ignore[arg-type]
                 granularity=self.granularity,
                 seed=self.seed,
                 device=self.device,
                 output_dir=folder,
                 on_stage=show,
             )
-        show_summary(result, folder, time.perf_counter() - start, with_hints=not self.viewer)
+        warn(result.origin.notes)
+        if folder:
+            show_summary(result, folder, time.perf_counter() - start, with_hints=not self.viewer)
+        if self.only:
+            Export(folder or Path(), self.output, selection=Selection(only=self.only)).write(result)
         if self.viewer:
             serve(result, self.host, self.port)
+
+    def _check(self) -> None:
+        """Refuse now what would be refused after the work."""
+        if not self.viewer and (self.port is not None or self.host is not None):
+            raise InputError("--port and --host are the viewer's, so they need --viewer")
+        check_address(self.host, self.port)
+        if self.output is None:
+            return
+        if self.only is None:
+            raise InputError(
+                "--output is the file for --only, so it needs that; a result goes to --output-dir"
+            )
+        from ..export.writing import choose_format
+        from ..files.paths import absolute
+        from ..files.staging import refuse_overwriting, staged
+        from ..formats import format_of
+
+        output = absolute(self.output)
+        choose_format(output, None)
+        if format_of(output) is None:
+            raise InputError(f"--output must name a splat file, such as {self.only}.ply")
+        refuse_overwriting(output.parent, [output.name])
+        with staged(output.parent):
+            pass
 
 
 @dataclass(frozen=True)
@@ -88,6 +124,10 @@ class _Input:
     """The config.yml of a nerfstudio run, in place of PATH."""
     data: Path | None = None
     """The dataset, for cameras and photographs. It is optional."""
+    lod: int | None = None
+    """The level of a streamed SOG. The default is 0, the finest."""
+    without_motion: Flag = False
+    """Read a 4D model's stored Gaussians as a still scene, when its motion is missing or cannot be read."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,7 +140,7 @@ class Segment(_Options, _Input, Generic[Flags]):
         path = self.path or self.load_config
         if path is None or (self.path and self.load_config):
             raise InputError("name one scene, as PATH or with --load-config; `demo` runs a built-in one")
-        self._segment(path, self.data, self.settings)
+        self._segment(path, self.settings, data=self.data, lod=self.lod, without_motion=self.without_motion)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +152,7 @@ class Demo(_Options, Generic[Flags]):
     def run(self) -> None:
         from ..readers import DEMO
 
-        self._segment(DEMO, None, self.settings)
+        self._segment(DEMO, self.settings)
 
 
 def _default_folder(path: Path) -> Path:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 ResultFolder = Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="RESULT")]
 Flag = Annotated[bool, tyro.conf.FlagCreatePairsOff]
 Objects = Annotated[tuple[str, ...], tyro.conf.arg(metavar="ID [ID ...]")]
+Direction = Annotated[tuple[str, ...] | None, tyro.conf.arg(metavar="AXIS|X Y Z")]
+_Corners = tuple[float, float, float, float, float, float]
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,63 @@ class Opening:
 
 
 @dataclass(frozen=True)
-class Selection:
-    """What to include. The default is the whole scene."""
+class Choice:
+    """Which objects."""
 
     objects: Objects = ()
     """Ids or names."""
+    match: Annotated[str | None, tyro.conf.arg(metavar="WORDS")] = None
+    """Also the objects that look like this, such as "chair". It needs the extra `models`."""
+    model: Annotated[str | None, tyro.conf.arg(metavar="NAME|FOLDER")] = None
+    """The image-text model of --match, in place of the default of `find`."""
+    point: Annotated[tuple[float, float, float] | None, tyro.conf.arg(metavar="X Y Z")] = None
+    """Also the object at this point of the scene."""
+    box: Annotated[_Corners | None, tyro.conf.arg(metavar="X Y Z X Y Z")] = None
+    """Also the objects that lie mostly between these two corners."""
+    min_size: int | None = None
+    """Only those with at least this many Gaussians. Alone, it chooses among all."""
+    max_size: int | None = None
+    """Only those with at most this many."""
+
+    def __bool__(self) -> bool:
+        return any(getattr(self, option.name) != option.default for option in fields(Choice))
+
+    def named(self, result: Result) -> list[int | str]:
+        """What --objects and --match stand for. A model is slow, so this comes before a folder is locked."""
+        if self.match is None:
+            if self.model is not None:
+                raise InputError("--model is the model of --match, so it needs that")
+            return list(self.objects)
+        from ..models import DEFAULT_MODEL, matching_ids
+        from .terminal import progress
+
+        with progress() as show:
+            found = matching_ids(result, self.match, model=self.model or DEFAULT_MODEL, on_stage=show)
+        return [*self.objects, *found]
+
+    def ids(self, result: Result, named: list[int | str]) -> list[int]:
+        return result.find(
+            named, point=self.point, box=self.box, min_size=self.min_size, max_size=self.max_size
+        )
+
+
+@dataclass(frozen=True)
+class Selection(Choice):
+    """What to include. The default is the whole scene."""
+
     only: Only | None = None
-    """Keep one sort. `objects` drops the background and floaters."""
+    """Keep one sort. `subject` is what the cameras went round; `objects` drops background and floaters."""
     invert: Flag = False
     """Everything but that selection."""
+    exact: Flag = False
+    """Keep the objects' haze: the faint, wide Gaussians that would smear far outside them."""
+    fill: Flag = False
+    """Close the holes that removed objects leave in floors, walls and table tops."""
+
+    def options(self, result: Result) -> dict[str, Any]:
+        """As the API's functions take them."""
+        flags = {"only": self.only, "invert": self.invert, "exact": self.exact, "fill": self.fill}
+        return flags | {"objects": self.ids(result, self.named(result))}
 
 
 def serve(result: Result, host: str | None, port: int | None, *, nerfstudio: bool = False) -> None:

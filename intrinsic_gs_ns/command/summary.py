@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from ..result import Result, SceneObject, layout
-from .terminal import command_line, say, show_table, warn
+from .terminal import command_line, say, show_table
 
 _LISTED = 12
 _NUMBERS = ("id", "Gaussians", "margin")
@@ -14,7 +14,6 @@ _PLURALS = {"object": "objects", "background": "background surfaces", "floater":
 
 
 def show_summary(result: Result, folder: Path, seconds: float, *, with_hints: bool) -> None:
-    warn(result.origin.notes)
     show_table(
         ["", "id", "name", "Gaussians", "margin", ""], map(_row, result.objects[:_LISTED]), right=_NUMBERS
     )
@@ -34,13 +33,15 @@ def show_summary(result: Result, folder: Path, seconds: float, *, with_hints: bo
         say(f"The {len(result.edits)} earlier edits in this folder were kept, and apply to the new result.")
     for name, contents in {
         layout.OVERVIEW: "a few views, with each segment's id on it",
+        "objects.png": "each object alone, over its id",
+        "plan.png": "the scene from above, with the ids",
         layout.OBJECTS: "one PLY for each segment",
         layout.LABELS: "one label for each input row",
-        layout.SUMMARY: "sizes, bounds, kinds and margins",
+        layout.SUMMARY: "sizes, boxes, kinds and what each stands on",
     }.items():
         say(f"Wrote {folder / name}: {contents}")
     if with_hints:
-        say(f"To see and edit: {command_line('view', folder)}")
+        say(f"To see and edit, which these files follow: {command_line('view', folder)}")
         say(f"To lift out or, with --invert, remove: {command_line('export', folder, '--objects', 'ID')}")
 
 

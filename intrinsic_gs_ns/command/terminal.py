@@ -4,17 +4,16 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
-from numba.core import event
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from ..errors import printable
-from . import PROGRAM
+from ..options import PROGRAM
 
 
 def say(*lines: object) -> None:
@@ -53,10 +52,13 @@ def command_line(*arguments: object) -> str:
 
 
 @contextmanager
-def progress(first_stage: str | None = None) -> Iterator[Callable[[str], None]]:
-    """Give a function that shows a stage's name: beside a spinner in a terminal, and as a line in a log."""
+def progress(first_stage: str | None = None, *, compiles: bool = True) -> Iterator[Callable[[str], None]]:
+    """Give a function that shows a stage's name: beside a spinner in a terminal, and as a line in a log.
+
+    `compiles` is false for work that runs no kernel, which then need not wait for numba to load.
+    """
     console = _console(stderr=True)
-    with event.install_listener("numba:compile", _CompileNotice(console)), console.status("") as status:
+    with _compile_notice(console) if compiles else nullcontext(), console.status("") as status:
 
         def show(stage: str) -> None:
             if console.is_terminal:
@@ -69,20 +71,22 @@ def progress(first_stage: str | None = None) -> Iterator[Callable[[str], None]]:
         yield show
 
 
-class _CompileNotice(event.Listener):
+def _compile_notice(console: Console) -> AbstractContextManager[object]:
     """Numba reports only real compilations, not kernels that it loads from its cache."""
+    from numba.core import event
 
-    def __init__(self, console: Console) -> None:
-        self._console = console
-        self._told = False
+    class Notice(event.Listener):
+        is_told = False
 
-    def on_start(self, _: event.Event) -> None:
-        if not self._told:
-            self._told = True
-            self._console.print("Compiling kernels for this machine. They are kept for later runs.")
+        def on_start(self, _: event.Event) -> None:
+            if not self.is_told:
+                self.is_told = True
+                console.print("Compiling kernels for this machine. They are kept for later runs.")
 
-    def on_end(self, _: event.Event) -> None:
-        pass
+        def on_end(self, _: event.Event) -> None:
+            pass
+
+    return event.install_listener("numba:compile", Notice())
 
 
 def _console(*, stderr: bool = False) -> Console:

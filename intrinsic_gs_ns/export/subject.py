@@ -7,6 +7,7 @@ together above it is the subject, as soon as a surface shows all round it just b
 import numpy as np
 from scipy import ndimage
 
+from ..errors import InputError
 from ..result import Result
 from ..result.miniature import Miniature
 
@@ -22,6 +23,16 @@ _COMPANION = 0.4
 _SLAB, _BAND = 0.12, 0.25
 """How far below and beside a subject its support is sought, in its own sizes."""
 _SECTORS = 12
+
+
+def with_subject(result: Result) -> tuple[Result, list[int]]:
+    """A copy in which the subject is one object, and its id."""
+    if not (mask := subject_rows(result)).any():
+        raise InputError("no subject stands out in this scene: choose objects by their ids")
+    result, ids = result.isolate(mask)
+    result = result.merge(ids) if len(ids) > 1 else result
+    ids = [int(result.labels[mask.argmax()])]
+    return (result if result.object(ids[0]).named_by else result.rename(ids, "subject")), ids
 
 
 def subject_rows(result: Result) -> np.ndarray:

@@ -8,15 +8,14 @@ from functools import cached_property
 import numpy as np
 
 from ..rendering import Frame, open_frame
-from ..scene import Camera, Gaussians, RasterRules
-from ..scene.framing import robust_bounds
+from ..scene import Camera, Gaussians, RasterRules, Scene
 from ..scene.rotations import upright_axes
 from .segmentation import Segmentation
 
 _OPAQUE = 0.7
 """A faint Gaussian that stands for others is made this opaque before it is enlarged, which would blur it."""
-_NEAR = 0.01
-"""Of a scene's radius."""
+_NEAR = 0.1
+"""The farthest near plane, in typical distances from the camera."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +30,12 @@ class Miniature:
     @staticmethod
     def of(result: Segmentation, rows: np.ndarray | None, count: int, time: float | None = None) -> Miniature:
         """About `count` of these rows at most. The default is all that are not deleted."""
-        gaussians = result.scene.at(time)
-        if rows is None:
-            rows = np.flatnonzero(~result.edited.deleted)
+        rows = np.flatnonzero(~result.edited.deleted) if rows is None else rows
+        return Miniature.sample(result, result.scene.at(time), rows, count)
+
+    @staticmethod
+    def sample(result: Segmentation, gaussians: Gaussians, rows: np.ndarray, count: int) -> Miniature:
+        """`gaussians` is the whole scene at some time."""
         if len(rows) == len(gaussians) <= count and gaussians.usable.all():
             return Miniature(result, rows, gaussians, np.ones(len(rows), np.float32))
         kept, chances = _sample(gaussians, rows, count)
@@ -71,17 +73,16 @@ class Miniature:
         """(M, 3) centres along `axes`."""
         return self.gaussians.means @ self.axes.T
 
-    @cached_property
-    def rules(self) -> RasterRules:
-        return virtual_rules(self.result.scene.rules, robust_bounds(self.gaussians)[1])
-
     def frame(self, camera: Camera) -> Frame:
-        return open_frame(self.gaussians, camera, self.rules)
+        return open_frame(self.gaussians, camera, fitted_rules(self.result.scene, camera, self.gaussians))
 
 
-def virtual_rules(rules: RasterRules, radius: float) -> RasterRules:
-    """A trainer's near plane is in its own units, and would hide the whole of a scene that was shrunk."""
-    return replace(rules, near=min(rules.near, _NEAR * radius))
+def fitted_rules(scene: Scene, camera: Camera, gaussians: Gaussians) -> RasterRules:
+    """A trainer's near plane is in its own units, and would hide the whole of a small or shrunken thing."""
+    distances = np.linalg.norm(gaussians.means[:: len(gaussians) // 100 + 1] - camera.position, axis=1)
+    distances = np.sort(distances[np.isfinite(distances)])
+    typical = float(distances[len(distances) // 2]) if len(distances) else np.inf
+    return replace(scene.rules, near=min(scene.rules.near, _NEAR * typical))
 
 
 def _sample(gaussians: Gaussians, rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

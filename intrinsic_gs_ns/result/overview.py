@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from ..rendering import open_frame
 from ..scene import Camera, Scene
 from ..scene.scene import MIDDLE_TIME
 from ..threads import map_threads
@@ -93,9 +92,7 @@ def _plan(miniature: Miniature) -> np.ndarray:
     )
     colours = few.gaussians.colours
     tinted = 0.55 * colours + np.float32(0.45 / 255) * palette(int(labels.max(initial=0)))[labels]
-    blended = open_frame(few.gaussians, camera, miniature.rules).blend(
-        np.where(is_object[:, None], tinted, 0.7 * colours)
-    )
+    blended = few.frame(camera).blend(np.where(is_object[:, None], tinted, 0.7 * colours))
     numbers = []
     for label, rows in sorted(members.items(), key=lambda member: -len(member[1])):
         own = places[shown[rows[:: len(rows) // 200 + 1]]]

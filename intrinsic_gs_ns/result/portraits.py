@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..methods.haze import find_haze
-from ..rendering import open_frame
 from ..threads import map_threads
 from .images import over, straight_rgba, to_bytes, write_captions
 from .miniature import Miniature
@@ -63,6 +62,6 @@ def _portraits(scene: Miniature, ids: Sequence[int], size: int) -> list[np.ndarr
         )
         points = few.points[:: len(few.rows) // 1000 + 1]
         (camera,) = framing(few, points, [best_side(few, scene)], fov=_FOV, size=(size, size))
-        return open_frame(few.gaussians, camera, scene.rules).blend(few.gaussians.colours)
+        return few.frame(camera).blend(few.gaussians.colours)
 
     return map_threads(draw, ids)

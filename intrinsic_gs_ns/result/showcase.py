@@ -18,9 +18,11 @@ _FILL = 0.85
 """How much of the picture's width or height a framed thing takes."""
 
 
-def showcase_cameras(result: Segmentation, count: int, rows: np.ndarray | None = None) -> tuple[Camera, ...]:
+def showcase_cameras(
+    result: Segmentation, count: int, rows: np.ndarray | None = None, time: float | None = None
+) -> tuple[Camera, ...]:
     """Views of the scene, or of some rows alone. The first shows the most, and each next adds the most."""
-    return best_views(Miniature.of(result, rows, _TRIAL_GAUSSIANS), count)
+    return best_views(Miniature.of(result, rows, _TRIAL_GAUSSIANS, time), count)
 
 
 def best_views(miniature: Miniature, count: int, given: Sequence[Camera] = ()) -> tuple[Camera, ...]:
@@ -32,7 +34,7 @@ def best_views(miniature: Miniature, count: int, given: Sequence[Camera] = ()) -
     # An object counts for more if it has more detail, but less than in proportion.
     sizes = np.bincount(owners, few.counts)
     worth = few.is_object * few.counts / np.sqrt(sizes[owners])
-    trials = _TRIALS + _TRIALS_A_VIEW * count
+    trials = _TRIALS + _TRIALS_A_VIEW * min(count, 12) + 2 * max(count - 12, 0)
     cameras = given[:: len(given) // trials + 1] or _proposals(few, worth / worth.sum(), trials)
 
     def shown(camera: Camera) -> np.ndarray:
@@ -66,7 +68,9 @@ def _proposals(few: Miniature, chances: np.ndarray, count: int) -> list[Camera]:
     return cameras
 
 
-def orbit_cameras(result: Segmentation, count: int, rows: np.ndarray, time: float | None) -> list[Camera]:
+def orbit_cameras(
+    result: Segmentation, count: int, rows: np.ndarray | None, time: float | None
+) -> list[Camera]:
     """Evenly round these rows, from their best side on, and at one distance that keeps them in view."""
     few = Miniature.of(result, rows, _TRIAL_GAUSSIANS, time)
     if not len(few.rows):

@@ -1,8 +1,10 @@
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from furnished_room import IDS, TURN, room_result
 from small_results import (
     LABELS,
     UP,
@@ -54,14 +56,14 @@ def picture(splats, similarity):
     ],
 )
 def test_selections_are_the_inputs_own_rows(result, tmp_path, options, labels):
-    assert export_objects(result, tmp_path / "out.ply", **options) == [tmp_path / "out.ply"]
+    assert export_objects(result, tmp_path / "out.ply", exact=True, **options) == [tmp_path / "out.ply"]
     expected = read_ply(tmp_path / "in.ply")[np.isin(LABELS, labels)]
     assert read_ply(tmp_path / "out.ply").tobytes() == expected.tobytes()
 
 
 def test_edits_and_hostile_names(result, tmp_path):
     result = result.with_edits([Rename(rows_of(1), "../<b>x"), Delete(rows_of(2))])
-    written = export_objects(result, tmp_path / "out", separate=True)
+    written = export_objects(result, tmp_path / "out", separate=True, exact=True)
     assert written == [tmp_path / f"out/{stem}.ply" for stem in ("001-b-x", "003", "004", "unassigned")]
     assert [len(read_ply(path)) for path in written] == [70, 90, 6, 4]
     (rest,) = export_objects(result, tmp_path / "rest.ply", ["../<b>x"], invert=True)
@@ -79,10 +81,10 @@ def test_one_labelled_ply_even_of_a_labelled_input(result, tmp_path):
 
 def test_times_frames_and_moving_parts(tmp_path):
     result, heights = memory_result(moving=True), gaussians().means[LABELS == 2, 2]
-    frames = export_objects(result, tmp_path / "frames", only="moving", frames=3)
+    frames = export_objects(result, tmp_path / "frames", only="moving", frames=3, exact=True)
     assert [path.name for path in frames] == ["frame_00000.ply", "frame_00001.ply", "frame_00002.ply"]
     assert all(np.allclose(read_ply(path)["z"], heights + index / 2) for index, path in enumerate(frames))
-    (late,) = export_objects(result, tmp_path / "late.ply", [2], time=0.75)
+    (late,) = export_objects(result, tmp_path / "late.ply", [2], time=0.75, exact=True)
     assert np.allclose(read_ply(late)["z"], heights + 0.75)
     (static,) = export_objects(result, tmp_path / "static.ply", only="static")
     assert len(read_ply(static)) == np.count_nonzero(LABELS != 2)
@@ -111,10 +113,13 @@ def test_the_datasets_frame(result, tmp_path):
 
 
 @pytest.mark.parametrize(("up", "axis"), [(None, [0, -1, 0]), ("z", [0, 0, 1]), ("minus-x", [-1, 0, 0])])
-def test_upright_and_centred(result, up, axis):
+def test_upright_on_its_base(result, up, axis):
     means = to_splats(result, [3], coordinates="upright", up=up)["means"].numpy()
     assert np.ptp(means @ axis - gaussians().means[LABELS == 3] @ UP) < 1e-5
-    assert np.abs(means.mean(axis=0)).max() < 0.05
+    assert np.allclose(
+        means @ axis, (gaussians().means[LABELS == 3] - result.object(3).box.base) @ UP, atol=1e-5
+    )
+    assert np.abs(np.cross(means.mean(axis=0), axis)).max() < 0.05
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -133,20 +138,103 @@ def test_sh_degree(result, tmp_path, degree, count):
     assert not rest[:, 3:].any()
 
 
-@pytest.mark.parametrize("suffix", ["spz", "splat"])
+@pytest.mark.parametrize("suffix", ["compressed.ply", "sog", "spz", "splat", "glb"])
 def test_web_formats(result, tmp_path, suffix):
-    (path,) = export_objects(result, tmp_path / f"out.{suffix}", [2])
+    (path,) = export_objects(result, tmp_path / f"out.{suffix}", [2], exact=True)
     means = np.sort(read_scene(path).gaussians.means, axis=0)
     assert np.allclose(means, np.sort(gaussians().means[LABELS == 2], axis=0), atol=1e-3)
 
 
 def test_tensors_for_gsplat(result):
-    splats, expected = to_splats(result, [2]), gaussians().take(np.flatnonzero(LABELS == 2))
+    splats, expected = to_splats(result, [2], exact=True), gaussians().take(np.flatnonzero(LABELS == 2))
     shapes = {"means": (3,), "quats": (4,), "scales": (3,), "opacities": (), "sh0": (1, 3), "shN": (3, 3)}
     assert {key: tensor.shape[1:] for key, tensor in splats.items()} == shapes
     assert all(tensor.dtype == torch.float32 and tensor.is_contiguous() for tensor in splats.values())
     assert np.array_equal(splats["shN"], expected.sh_rest)
     assert np.array_equal(splats["scales"], expected.log_scales)
+
+
+def test_haze_stays_out_of_an_object_and_leaves_with_it(tmp_path):
+    room = room_result()
+    rows = room.rows_of(IDS["box"])
+    smear, gaussians = rows[0], room.scene.gaussians
+    gaussians.log_scales[smear], gaussians.opacity_logits[smear] = 0, -2
+    room = replace(room, scene=replace(room.scene, gaussians=replace(gaussians)))
+
+    def widths(name, *objects, **options):
+        paths = export_objects(room, tmp_path / name, objects, **options)
+        return {path.stem: read_ply(path)["scale_0"] for path in paths}
+
+    assert widths("alone.ply", IDS["box"])["alone"].max() < -2
+    assert len(widths("exact.ply", IDS["box"], exact=True)["exact"]) == len(rows)
+    assert len(widths("rest.ply", IDS["box"], invert=True)["rest"]) == len(room.labels) - len(rows)
+    assert widths("other.ply", IDS["vase"], invert=True)["other"].max() == 0
+    each = widths("each", separate=True)
+    assert each["haze"].max() == 0 and sum(map(len, each.values())) == len(room.labels)
+
+
+def test_separate_upright_files_go_together_again(tmp_path):
+    room = room_result()
+    options = {"separate": True, "coordinates": "upright", "up": "z", "scale": 2.0, "exact": True}
+    export_objects(room, tmp_path, only="objects", **options)
+    (rest,) = export_objects(
+        room, tmp_path / "rest.ply", only="objects", invert=True, **options | {"separate": False}
+    )
+    record = json.loads((tmp_path / "placements.json").read_text())
+    assert (record["up"], record["scale"], len(record["objects"])) == ([0, 0, 1], 2, 4)
+    whole, means = np.array(record["scene_to_upright"]), room.scene.gaussians.means
+    upright = means @ whole[:3, :3].T + whole[:3, 3]
+    assert np.allclose(upright[:, 2], 2 * (means @ TURN)[:, 2], atol=1e-3)
+    assert np.allclose(read_scene(rest).gaussians.means, upright[room.labels > 4], atol=1e-4)
+    for entry in record["objects"]:
+        own, back = read_scene(tmp_path / entry["file"]).gaussians.means, np.array(entry["file_to_scene"])
+        assert abs(own[:, 2].min()) < 1e-4
+        assert np.allclose(own + entry["position"], upright[room.rows_of(entry["id"])], atol=1e-4)
+        assert np.allclose(own @ back[:3, :3].T + back[:3, 3], means[room.rows_of(entry["id"])], atol=1e-4)
+    vase = read_scene(tmp_path / "004.ply").gaussians.means
+    assert np.allclose(vase.mean(axis=0)[:2], 0, atol=0.01) and vase[:, 2].max() == pytest.approx(
+        0.6, abs=1e-3
+    )
+
+
+def test_a_second_export_to_a_folder_keeps_the_first_placements(result, tmp_path):
+    for label in (1, 2):
+        export_objects(result, tmp_path / "out", [label], separate=True, coordinates="upright")
+    records = [json.loads((tmp_path / f"out/placements{end}.json").read_text()) for end in ("", "-2")]
+    assert [record["objects"][0]["id"] for record in records] == [1, 2]
+
+
+def test_scale_alone_keeps_the_scenes_frame(result):
+    splats = to_splats(result, scale=0.5, sh_degree=0)
+    assert np.allclose(splats["means"], gaussians().means / 2)
+    assert np.allclose(splats["scales"].exp(), gaussians().scales / 2)
+    assert splats["shN"].shape[1] == 0
+
+
+def test_a_glb_has_a_named_node_for_each_object(result, tmp_path):
+    (path,) = export_objects(result.rename([2], "lamp"), tmp_path / "out.glb", only="objects")
+    data = path.read_bytes()
+    document = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    assert [node["name"] for node in document["nodes"]] == ["object 1", "lamp"]
+
+
+def test_filled_rows_are_marked_and_lie_in_the_hole(tmp_path):
+    room = room_result()
+    inside = (abs(room.scene.gaussians.means @ TURN - [-1.75, 1.25, 0]) < [0.25, 0.25, 0.01]).all(axis=1)
+    holed, ids = room.isolate(inside & (room.labels != IDS["box"]))
+    holed = holed.merge([*ids, IDS["box"]])
+    (box,) = holed.find(point=TURN @ [-1.75, 1.25, 0.5])
+    (path,) = export_objects(holed, tmp_path / "filled.ply", [box], invert=True, fill=True)
+    is_new = read_ply(path)["filled"] == 1
+    offsets = abs(read_scene(path).gaussians.means @ TURN - [-1.75, 1.25, 0])
+    in_hole = (offsets < [0.2, 0.2, 0.02]).all(axis=1)
+    assert in_hole.sum() > 20 and is_new[in_hole].all() and is_new.mean() < 0.1
+    assert len(to_splats(holed, [box], invert=True, fill=True)["means"]) == len(is_new)
+
+
+def test_a_hole_that_stays_open_is_told_of(result, tmp_path):
+    with pytest.warns(UserWarning, match="No surface fits around object 1"):
+        export_objects(result, tmp_path / "out.ply", [1], invert=True, fill=True)
 
 
 @pytest.mark.parametrize(
@@ -172,9 +260,18 @@ def test_tensors_for_gsplat(result):
         ("out.ply", {"sh_degree": 7}, "0, 1, 2 or 3"),
         ("out.spz", {"labelled": True}, "only a PLY"),
         ("out.splat", {"sh_degree": 1}, "no spherical"),
-        ("out.sog", {}, "the formats are"),
+        ("out.obj", {}, "name ends in"),
+        ("out.ply", {"scale": 0}, "scale must be"),
+        ("out.ply", {"scale": float("nan")}, "scale must be"),
+        ("out.ply", {"fill": True}, "needs invert"),
+        ("out.ply", {"fill": True, "objects": [1]}, "needs invert"),
+        ("out", {"fill": True, "objects": [1], "invert": True, "separate": True}, "do not go with"),
+        ("out.ply", {"only": "subject", "objects": [1]}, "takes no list"),
+        ("out.ply", {"format": "mesh"}, "does not go with"),
+        ("out", {"format": "mjcf", "sh_degree": 0}, "no effect"),
+        ("out", {"format": "mesh", "only": "background"}, "holds no objects"),
         ("out", {"format": "nerfstudio"}, "not a nerfstudio run"),
-        ("out", {"format": "nerfstudio", "separate": True}, "only a selection"),
+        ("out", {"format": "nerfstudio", "separate": True}, "no effect"),
     ],
 )
 def test_refusals_write_nothing(result, tmp_path, name, options, message):
