@@ -90,9 +90,9 @@ def test_a_run_that_is_stopped_while_writing_leaves_nothing(run, tmp_path, name)
     before = contents(tmp_path)
     code = f"""import signal, sys
 from intrinsic_gs_ns.command import main
-from intrinsic_gs_ns.export import files
+from intrinsic_gs_ns.export import writing
 signal.signal(signal.{name}, signal.SIG_DFL)
-files.files_in = lambda _: signal.raise_signal(signal.{name})
+writing.files_in = lambda _: signal.raise_signal(signal.{name})
 sys.exit(main())"""
     assert python(code, "export", "out", "--separate").returncode == 130
     assert contents(tmp_path) == before
@@ -101,7 +101,7 @@ sys.exit(main())"""
 def test_exports_and_renders_get_new_names(run, tmp_path):
     for line in ["export out --objects 1 --invert"] * 2 + [
         "export out --separate",
-        "export out --granularity 3 --objects 1",
+        "export out --granularity 3 --objects 1 --exact",
     ]:
         assert run(line)[0] == 0
     exports = tmp_path / "out/exports"
@@ -116,6 +116,67 @@ def test_exports_and_renders_get_new_names(run, tmp_path):
     assert run("render out --outputs ids --size 32")[1].startswith("Wrote 8 files")
 
 
+def test_objects_are_chosen_by_place_and_size(run, tmp_path):
+    assert run("export out --point 0 0 0 --exact")[0] == run("export out --min-size 60 --exact")[0] == 0
+    sizes = {path.name: len(read_ply(path)) for path in tmp_path.glob("out/exports/*")}
+    assert sizes == {"only-2.ply": 50, "only-1-3.ply": 160}
+
+
+def test_one_command_from_a_file_to_a_file(run, tmp_path):
+    before = set(tmp_path.iterdir())
+    status, out, _ = run("in.ply --preset paper --only objects --output things.spz")
+    assert (status, out) == (0, f"Wrote {tmp_path / 'things.spz'}\n")
+    assert set(tmp_path.iterdir()) - before == {tmp_path / "things.spz"}
+    assert run("in.ply --preset paper --only objects --up minus-x")[0] == 0
+    assert (tmp_path / "in-objects/exports/only-objects.ply").is_file()
+    assert json.loads((tmp_path / "in-objects/objects.json").read_text())["up"] == [-1, 0, 0]
+
+
+@pytest.mark.filterwarnings("default")
+def test_a_warning_is_one_line(run):
+    status, _, errors = run("export out --objects 1 --invert --fill")
+    assert status == 0
+    assert errors.splitlines()[1:] == ["Note: No surface fits around object 1, so nothing was filled there."]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "loop",
+        "loop/../in.ply",
+        "in.ply --data loop",
+        "in.ply --output-dir loop",
+        "in.ply --output-dir loop/../x",
+        "--load-config loop/config.yml",
+        "export loop",
+        "export out --source loop",
+        "export out --output loop/a.ply",
+        "render out --output-dir loop",
+        "edit loop --undo",
+        "evaluate out --masks loop",
+    ],
+)
+def test_a_loop_of_links_gives_one_line(run, tmp_path, line):
+    (tmp_path / "loop").symlink_to("loop")
+    status, _, errors = run(line)
+    assert status == 0 if ".." in line else (status == 1 and "loop" in errors.splitlines()[-1])
+
+
+@pytest.mark.parametrize("module", ["tyro", "numpy._core._multiarray_umath", "datetime"])
+def test_ctrl_c_during_the_imports_gives_one_line(run, module):
+    code = f"""import signal, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name == {module!r}:
+            signal.raise_signal(signal.SIGINT)
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.meta_path.insert(0, Finder())
+from intrinsic_gs_ns.command import main
+sys.exit(main())"""
+    done = python(code, "in.ply")
+    assert (done.returncode, done.stderr) == (130, "ns-segment-intrinsic: interrupted\n")
+
+
 def test_the_demo_and_its_evaluation(run, tmp_path):
     assert run("demo")[0] == 0
     report = json.loads(run("evaluate demo-objects --json")[1])
@@ -123,6 +184,7 @@ def test_the_demo_and_its_evaluation(run, tmp_path):
     assert report["rule"].startswith("pooled")
     np.save("one.npy", np.ones_like(load_labels("demo-objects")))
     assert json.loads(run("evaluate demo-objects --labels one.npy --json")[1])["miou"] < 0.1
+    assert run("export demo-objects --objects 1 --time 0.25")[1].endswith("only-1-t0_25.ply\n")
     assert "toy_engine" in run("evaluate demo-objects")[1]
 
 
@@ -154,7 +216,14 @@ def test_the_viewer_gets_the_result_and_the_address(run, monkeypatch):
         ("veiw out", "one of segment, demo, view"),
         ("out", "it is a result, not a scene"),
         ("export out --objects 1 --objects 2", "--objects is given twice"),
-        ("export out --output a.compressed.ply", "plain .ply"),
+        ("export out --output a.obj", "name ends in"),
+        ("export out --model x", "needs that"),
+        ("export out --point 90 90 90", "no object at"),
+        ("in.ply --output a.ply", "needs that"),
+        ("in.ply --only subject --output in.ply", "in the way"),
+        ("in.ply --only subject --output a", "must name a splat file"),
+        ("in.ply --only subject --output in.ply/a.ply", "cannot write"),
+        ("in.ply --up sideways", "up"),
         ("view .", "not a result folder"),
         ("export out --output in.ply", "in the way"),
         ("export out --source absent.ply", "absent.ply"),
