@@ -140,10 +140,7 @@ class Segment(_Options, _Input, Generic[Flags]):
         path = self.path or self.load_config
         if path is None or (self.path and self.load_config):
             raise InputError("name one scene, as PATH or with --load-config; `demo` runs a built-in one")
-        reading = {"data": self.data, "lod": self.lod, "without_motion": self.without_motion or None}
-        self._segment(
-            path, self.settings, **{key: value for key, value in reading.items() if value is not None}
-        )
+        self._segment(path, self.settings, data=self.data, lod=self.lod, without_motion=self.without_motion)
 
 
 @dataclass(frozen=True, kw_only=True)
