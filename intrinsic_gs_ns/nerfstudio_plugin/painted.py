@@ -1,4 +1,4 @@
-"""A splatfacto model that draws a result as the panel wants it. It has its own copy of the Gaussians."""
+"""The panel's picture, drawn through nerfstudio's viewer by a model with its own copy of the Gaussians."""
 
 from __future__ import annotations
 
@@ -11,10 +11,15 @@ import numpy as np
 import torch
 from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.models.splatfacto import SplatfactoModel, SplatfactoModelConfig
+from nerfstudio.viewer.viewer import VISER_NERFSTUDIO_SCALE_RATIO, Viewer
 
-from ..rendering import open_frame
+from ..editing import Session
+from ..rendering import open_frame, resolve_device
+from ..result import Result
 from ..scene import SH_C0, Gaussians, Scene
 from ..viewer.look import Look
+from ..viewer.panel import Panel
+from ..viewer.placement import Placement
 from .cameras import from_nerfstudio
 
 OUTPUT = "objects"
@@ -25,28 +30,49 @@ _FULLY_TRAINED = 10**9
 Parameters = dict[str, torch.Tensor]
 
 
+def add_panel(viewer: Viewer, result: Result, model: PaintedModel) -> tuple[Panel, Any]:
+    """Put the panel above nerfstudio's tabs. Returns it and its GUI folder."""
+    server = viewer.viser_server
+    with server.gui.add_folder("Objects", order=viewer.stats_markdown.order + 0.5) as folder:
+        return Panel(server, Session(result), _Display(viewer, model), colour="Scene", embedded=True), folder
+
+
+class _Display:
+    placement = Placement(np.eye(3), np.zeros(3), VISER_NERFSTUDIO_SCALE_RATIO)
+
+    def __init__(self, viewer: Viewer, model: PaintedModel) -> None:
+        self._viewer, self._model = viewer, model
+        self.note = "" if model.device.type == "cuda" else "The CPU draws this picture, so it is slow."
+
+    def show(self, look: Look) -> dict[str, Any]:
+        self._model.paint(look)
+        self._viewer._trigger_rerender()
+        return {}
+
+
+def _parameters(gaussians: Gaussians, device: str | torch.device) -> Parameters:
+    # At degree 0, splatfacto would read the colours as logits.
+    rest = gaussians.sh_rest if gaussians.sh_rest.size else np.zeros((len(gaussians), 3, 3))
+    arrays = {
+        "means": gaussians.means,
+        "quats": gaussians.quats_wxyz,
+        "scales": gaussians.log_scales,
+        "opacities": gaussians.opacity_logits[:, None],
+        "features_dc": gaussians.sh_dc,
+        "features_rest": rest,
+    }
+    return {name: torch.from_numpy(np.asarray(array, "f4")).to(device) for name, array in arrays.items()}
+
+
 class PaintedModel(SplatfactoModel):
-    def __init__(self, scene: Scene, device: str | torch.device) -> None:
+    def __init__(self, scene: Scene) -> None:
         # Unusable rows must be finite as well as clear, or gsplat spreads their NaN.
         self._rows = np.flatnonzero(scene.gaussians.usable)
-        self._rules = scene.rules
-        gaussians = scene.gaussians.take(self._rows)
-        # At degree 0, splatfacto would read the colours as logits.
-        rest = gaussians.sh_rest if gaussians.sh_rest.size else np.zeros((len(gaussians), 3, 3))
-        arrays = {
-            "means": gaussians.means,
-            "quats": gaussians.quats_wxyz,
-            "scales": gaussians.log_scales,
-            "opacities": gaussians.opacity_logits[:, None],
-            "features_dc": gaussians.sh_dc,
-            "features_rest": rest,
-        }
-        self._own = {
-            name: torch.from_numpy(np.asarray(array, "f4")).to(device) for name, array in arrays.items()
-        }
+        self._rules, device = scene.rules, resolve_device("auto")
+        self._own = _parameters(scene.gaussians.take(self._rows), device)
         self._painted = self._own, self._own
         config = SplatfactoModelConfig(
-            sh_degree=math.isqrt(rest.shape[1] + 1) - 1,
+            sh_degree=math.isqrt(self._own["features_rest"].shape[1] + 1) - 1,
             rasterize_mode="antialiased" if scene.rules.antialiased else "classic",
         )
         super().__init__(config, scene_box=None, num_train_data=0)
@@ -63,17 +89,22 @@ class PaintedModel(SplatfactoModel):
         self._painted = self._painted_as(look), self._painted_as(replace(look, tint=1.0))
 
     def _painted_as(self, look: Look) -> Parameters:
-        paints = look.paint_of_row()[self._rows]
-        colours, shares = look.paints()
+        paints = look.paint_of_row[self._rows]
+        colours, shares = look.paints
         colour, share, shown = (
             torch.from_numpy(array).to(self.device)
-            for array in (colours[paints], shares[paints, None], look.shown[self._rows, None])
+            for array in (colours[paints], shares[paints, None], look.drawn()[self._rows, None])
         )
         own = self._own
-        return own | {
+        painted = own | {
             "opacities": torch.where(shown, own["opacities"], _CLEAR_LOGIT),
             "features_dc": torch.lerp(own["features_dc"], (colour - 0.5) / SH_C0, share),
             "features_rest": own["features_rest"] * (1 - share[..., None]),
+        }
+        if (patches := look.patches()) is None:
+            return painted
+        return {
+            name: torch.cat([painted[name], new]) for name, new in _parameters(patches, self.device).items()
         }
 
     @torch.no_grad()

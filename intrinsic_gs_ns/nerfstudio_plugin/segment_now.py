@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,23 +14,38 @@ from ..api import segment
 from ..errors import InputError
 from ..readers.tensors import scene_from_splats
 from ..scene import RasterRules, Scene
-from ..viewer.network import LOOPBACK, is_loopback
+from ..viewer.network import LOOPBACK, free_port, is_loopback, start_guarded
 from ..viewer.panel import Panel
 from .cameras import from_nerfstudio
-from .display import add_panel
-from .painted import PaintedModel
+from .painted import PaintedModel, add_panel
 
 FOLDER = "objects"
 """Within the run's folder. It holds a result for each step that was segmented."""
 
 
-def add_segment_now(viewer: Viewer) -> None:
-    gui, order = viewer.viser_server.gui, viewer.stats_markdown.order + 0.25
-    # ns-viewer listens to the whole network unless told not to, and the panel hands out and writes files.
-    if viewer.trainer is None and not is_loopback(viewer.config.websocket_host):
-        gui.add_markdown(f"For the Objects panel, add `--viewer.websocket-host {LOOPBACK}`.", order=order)
-    else:
-        _SegmentNow(viewer, order)
+def start_with_button(viewer: Viewer, arguments: dict[str, Any], start: Callable[[], None]) -> None:
+    """Start a viewer. The panel hands out and writes files, so it comes only with a guarded server.
+
+    `start` runs nerfstudio's own constructor, with these `arguments`.
+    """
+    config, obstacle = arguments["config"], None
+    host = config.websocket_host
+    if arguments.get("share"):
+        obstacle = "leave out `--viewer.make-share-url`"
+    elif arguments.get("trainer") is None and not is_loopback(host):
+        # ns-viewer listens to the whole network unless told not to. ns-train does so only if told to.
+        obstacle = f"add `--viewer.websocket-host {LOOPBACK}`"
+    if obstacle:
+        start()
+        order = viewer.stats_markdown.order + 0.25
+        viewer.viser_server.gui.add_markdown(f"For the Objects panel, {obstacle}.", order=order)
+        return
+
+    # Given no port, nerfstudio looks for one by binding every interface.
+    port = config.websocket_port_default if config.websocket_port is None else config.websocket_port
+    config.websocket_port = free_port(host, port)
+    start_guarded(host, start, lambda _: viewer.viser_server)
+    _SegmentNow(viewer, viewer.stats_markdown.order + 0.25)
 
 
 class _Shown(NamedTuple):
@@ -83,10 +99,11 @@ class _SegmentNow:
             scene, step = self._snapshot(), self._live.step
         # A model that ns-viewer loaded does not know its step.
         folder = viewer.log_filename.parent / FOLDER / f"step-{step if viewer.trainer else viewer.step:09d}"
-        result = segment(scene, output_dir=folder, on_stage=self._show_stage)
-        painted = PaintedModel(scene, self._live.device)
         with self._lock:
-            self._close_panel()
+            self._close_panel()  # it may still be writing to that folder
+        result = segment(scene, output_dir=folder, on_stage=self._show_stage)
+        painted = PaintedModel(scene)
+        with self._lock:
             self._shown = _Shown(step, painted, *add_panel(viewer, result, painted))
         self._status.value = str(result.folder)
         viewer._trigger_rerender()

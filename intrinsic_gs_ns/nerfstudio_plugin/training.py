@@ -1,56 +1,54 @@
 """splatfacto, with a "Segment now" button in its viewer. It trains exactly as splatfacto does.
 
 Every nerfstudio command imports this module, so the rest of the package loads only once a viewer starts.
+Saved configs name its classes.
 """
 
 from __future__ import annotations
 
 import copy
+import functools
+import inspect
 from typing import Any
 
 from nerfstudio.engine.trainer import Trainer, TrainerConfig
 from nerfstudio.models.splatfacto import SplatfactoModel
 from nerfstudio.plugins.types import MethodSpecification
-from nerfstudio.viewer.viewer_elements import ViewerControl
+from nerfstudio.viewer.viewer import Viewer
+
+PrivateViewerTrainer = Trainer
+"""The name in the configs of runs that version 0.1 trained."""
 
 
 def with_panel(splatfacto: TrainerConfig) -> MethodSpecification:
     config = copy.deepcopy(splatfacto)
     config.method_name = "splatfacto-intrinsic"
-    config._target = PrivateViewerTrainer
     config.pipeline.model._target = IntrinsicModel
     config.viewer.websocket_host = "127.0.0.1"
     return MethodSpecification(config, "splatfacto, with a panel that splits the scene into objects.")
 
 
-class PrivateViewerTrainer(Trainer):
-    def setup(self, test_mode: Any = "val") -> None:
-        viewer = self.config.viewer
-        if not self.config.is_viewer_enabled() or viewer.make_share_url or self.local_rank:
-            super().setup(test_mode)
-            return
-        from ..viewer.compat import disable_sharing
-        from ..viewer.network import free_port, guarded
-
-        # Given no port, nerfstudio looks for one by binding every interface.
-        wanted = viewer.websocket_port_default if viewer.websocket_port is None else viewer.websocket_port
-        viewer.websocket_port = free_port(viewer.websocket_host, wanted)
-        with guarded(viewer.websocket_host):
-            super().setup(test_mode)
-        disable_sharing(self.viewer_state.viser_server)
-
-
 class IntrinsicModel(SplatfactoModel):
     def populate_modules(self) -> None:
         super().populate_modules()
-        self.segment_now = _PanelHook()
+        _extend_viewers()
 
 
-class _PanelHook(ViewerControl):
-    """nerfstudio's viewer finds this among the model's attributes, and hands itself over."""
+@functools.cache
+def _extend_viewers() -> None:
+    """A server can be guarded only as it starts, and nerfstudio calls a model's own hooks after that.
 
-    def _setup(self, viewer: Any) -> None:
-        super()._setup(viewer)
-        from .segment_now import add_segment_now
+    ns-train and ns-viewer both build the model first, and the viewer of any other model is left alone.
+    """
+    plain_start = Viewer.__init__
 
-        add_segment_now(viewer)
+    @functools.wraps(plain_start)
+    def start(viewer: Viewer, *args: Any, **options: Any) -> None:
+        given = inspect.signature(plain_start).bind(viewer, *args, **options).arguments
+        if not isinstance(given["pipeline"].model, IntrinsicModel):
+            return plain_start(viewer, *args, **options)
+        from .segment_now import start_with_button
+
+        start_with_button(viewer, given, lambda: plain_start(viewer, *args, **options))
+
+    Viewer.__init__ = start

@@ -8,33 +8,25 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from importlib.util import find_spec
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, needing_extra
 from ..readers import read_photo
-from ..rendering import resolve_device
 from ..result import Result
 from ..scene import Camera
-from ..viewer.compat import disable_sharing
-from ..viewer.network import LOOPBACK, free_port, guarded
+from ..viewer.network import LOOPBACK, free_port, start_guarded
 from ..viewer.panel import Panel
-from ..viewer.standalone import wait_for_interrupt
+from ..viewer.standalone import serve_with
 
 DEFAULT_PORT = 7007
 _MOST_CAMERAS = 48
 _THUMBNAIL = 100
-
-
-def serve(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
-    """Show a static result until interrupted. If the port is taken, the next free one is used."""
-    with running(result, host=host, port=port):
-        wait_for_interrupt()
 
 
 @contextmanager
@@ -42,28 +34,23 @@ def running(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -
     """Show a static result for the length of a block."""
     if result.scene.motion is not None:
         raise InputError("nerfstudio cannot draw a 4D scene: view it without --nerfstudio")
-    if find_spec("nerfstudio") is None:
-        raise InputError(
-            "--nerfstudio needs nerfstudio: install intrinsic-gs-ns[nerfstudio], or leave it out"
-        )
-    from nerfstudio.configs.base_config import ViewerConfig
-    from nerfstudio.viewer.viewer import Viewer
+    with needing_extra("nerfstudio", "--nerfstudio"):
+        from nerfstudio.configs.base_config import ViewerConfig
+        from nerfstudio.viewer.viewer import Viewer
 
     from .cameras import to_nerfstudio
-    from .display import add_panel
-    from .painted import PaintedModel
+    from .painted import PaintedModel, add_panel
 
     scene, folder = result.scene, result.folder or Path.cwd()
-    model = PaintedModel(scene, resolve_device("auto"))
+    model = PaintedModel(scene)
     # The Render and Export tabs suggest commands for the config.yml beside this log, which is never written.
     log = (_run_folder(result) or folder) / ViewerConfig.relative_log_filename
     pipeline = SimpleNamespace(model=model, datamanager=SimpleNamespace(includes_time=False))
     config = ViewerConfig(websocket_host=host, websocket_port=free_port(host, port))
-    with guarded(host):
-        viewer = Viewer(config, log, folder, pipeline, train_lock=threading.Lock())
+    start = partial(Viewer, config, log, folder, pipeline, train_lock=threading.Lock())
+    viewer = start_guarded(host, start, lambda viewer: viewer.viser_server)
     server = viewer.viser_server
     try:
-        disable_sharing(server)
         views = scene.views("train")
         views = views[:: len(views) // _MOST_CAMERAS + 1]
         viewer.init_scene(
@@ -75,12 +62,17 @@ def running(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -
         viewer.set_camera_visibility(False)
         viewer.toggle_cameravis_button()
         server.on_client_connect(panel.look_from_start)
-        yield panel
+        with closing(panel):
+            yield panel
     finally:
         for renderer in list(viewer.render_statemachines.values()):
             renderer.running = False
             renderer.join()
         server.stop()
+
+
+def serve(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
+    serve_with(running, result, host, port)
 
 
 def _run_folder(result: Result) -> Path | None:

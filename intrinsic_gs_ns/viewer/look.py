@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..result import Result, palette
+from ..export.fill import Fill
+from ..result import Result
+from ..result.palette import HIGHLIGHT, palette
+from ..scene import SH_C0, Gaussians
 from .placement import Placement
 
 TINTS = {"Scene": 0.0, "Blend": 0.5, "Objects": 0.9}
 """The share of an object's colour in each way of colouring. What remains of the scene's own shows shape."""
-HIGHLIGHT = (255, 245, 130)
 _HIGHLIGHT_SHARE = 0.8
 
 
@@ -28,7 +31,9 @@ class Look:
     tint: float
     time: float | None = None
     playing: bool = False
+    fill: Fill | None = None
 
+    @cached_property
     def paints(self) -> tuple[np.ndarray, np.ndarray]:
         """(P, 3) RGB in [0, 1] for each label and, last, for the selection; and the (P,) share of each."""
         colours = np.vstack([palette(int(self.result.labels.max())), HIGHLIGHT]).astype(np.float32) / 255
@@ -38,9 +43,25 @@ class Look:
         shares[-1] = _HIGHLIGHT_SHARE
         return colours, shares
 
+    @cached_property
     def paint_of_row(self) -> np.ndarray:
         """(N,) an index into `paints`."""
-        return np.where(self.selected, self.result.labels.max() + 1, self.result.labels)
+        return np.where(self.selected, len(self.paints[0]) - 1, self.result.labels)
+
+    def drawn(self) -> np.ndarray:
+        """(N,) bool: what is shown, less the shadows that a fill replaces."""
+        drawn = self.shown.copy()
+        if self.fill is not None:
+            drawn[self.fill.replaced] = False
+        return drawn
+
+    def patches(self) -> Gaussians | None:
+        """The fill's Gaussians, painted as the surface that they were taken from."""
+        if self.fill is None or not len(gaussians := self.fill.gaussians):
+            return None
+        colours, shares = (values[self.paint_of_row[self.fill.sources]] for values in self.paints)
+        sh_dc = gaussians.sh_dc + shares[:, None] * ((colours - 0.5) / SH_C0 - gaussians.sh_dc)
+        return replace(gaussians, sh_dc=sh_dc, sh_rest=gaussians.sh_rest * (1 - shares[:, None, None]))
 
 
 class Display(Protocol):
@@ -50,4 +71,6 @@ class Display(Protocol):
     note: str
     """Anything that the user should know about the picture."""
 
-    def show(self, look: Look) -> None: ...
+    def show(self, look: Look) -> dict[str, Any]:
+        """Returns what the pages need for their part of the drawing."""
+        ...

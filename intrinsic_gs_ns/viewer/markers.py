@@ -1,13 +1,14 @@
 """A box around the selection, and dots where the user clicked. Every viser version draws points alike."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import viser
 
-from ..editing import Selection
-from .look import HIGHLIGHT
+from ..result.palette import HIGHLIGHT
+from ..scene.rotations import upright_axes
 from .placement import Placement
 
 _BELONGS, _DOES_NOT = (40, 220, 90), (240, 50, 50)
@@ -30,15 +31,15 @@ class Markers:
         for handle in self._handles.values():
             handle.visible = False
 
-    def draw(self, means: np.ndarray, selection: Selection) -> None:
-        rows = np.flatnonzero(selection.mask)
+    def draw(self, means: np.ndarray, selected: np.ndarray, marks: Sequence[int], up: np.ndarray) -> None:
+        rows, axes = np.flatnonzero(selected), upright_axes(self._placement.rotation @ up)
         points = self._placement.to_world(means[rows[:: len(rows) // _SAMPLE + 1]])
-        lower, upper = np.nanquantile(points, [0.005, 0.995], axis=0)
+        lower, upper = np.nanquantile(points @ axes.T, [0.005, 0.995], axis=0)
         diagonal = float(np.linalg.norm(upper - lower))
         self.hide()
-        self._dots("box", lower + _UNIT_BOX * (upper - lower), np.array(HIGHLIGHT), diagonal / 700)
-        if len(marks := list(selection.marks)) > 1:
-            colours = np.where(selection.mask[marks, None], _BELONGS, _DOES_NOT)
+        self._dots("box", (lower + _UNIT_BOX * (upper - lower)) @ axes, np.array(HIGHLIGHT), diagonal / 700)
+        if len(marks := list(marks)) > 1:
+            colours = np.where(selected[marks, None], _BELONGS, _DOES_NOT)
             self._dots(
                 "marks", self._placement.to_world(means[marks]), colours, min(diagonal / 25, _LARGEST_MARK)
             )

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import errno
-import importlib
+import http.client
 import ipaddress
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from http import HTTPStatus
-from typing import Any
-from unittest.mock import patch
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+import viser
+
 from ..errors import InputError
-from .compat import OLD_VISER, shipped_client
+from . import compat
+
+Started = TypeVar("Started")
 
 LOOPBACK = "127.0.0.1"
 _PORTS_TRIED = 100
@@ -36,58 +39,41 @@ def free_port(host: str, port: int) -> int:
     raise InputError(f"ports {port} to {candidate} of {host} are in use: choose another with --port")
 
 
-@contextmanager
-def guarded(host: str) -> Iterator[None]:
-    """Guard the viser servers that start within this block.
+def start_guarded(
+    host: str, start: Callable[[], Started], server_of: Callable[[Started], viser.ViserServer]
+) -> Started:
+    """Start something whose server answers only its own page, and has no share link.
 
-    viser answers any web page that connects to it, and has no hook for refusing one, so for a moment this
-    wraps the function that it starts its listener with.
+    The guard leans on viser's insides, so it is tried once, and a server that it does not cover is stopped.
     """
-    module: Any = importlib.import_module("websockets.server" if OLD_VISER else "websockets.asyncio.server")
-    guard = _guard_old if OLD_VISER else _guard
-    serve = module.serve
-
-    def guarded_serve(*args: Any, process_request: Callable[..., Any], **options: Any) -> Any:
-        # Splats hardly compress, and trying takes seconds.
-        return serve(*args, process_request=guard(process_request, host), **options | {"compression": None})
-
-    with patch.object(module, "serve", guarded_serve), shipped_client():
-        yield
-
-
-def _guard(answer: Callable[..., Any], host: str) -> Callable[..., Any]:
-    def guarded_answer(connection: Any, request: Any) -> Any:
-        if not _is_welcome(request.path, request.headers, host):
-            return connection.respond(HTTPStatus.FORBIDDEN, _REFUSAL)
-        if response := answer(connection, request):
-            response.headers["Content-Security-Policy"] = _POLICY
-        return response
-
-    return guarded_answer
+    with compat.screening_requests(partial(_refusal, host), {"Content-Security-Policy": _POLICY}):
+        started = start()
+    server = server_of(started)
+    compat.disable_sharing(server)
+    if not _refuses_other_sites(host, server.get_port()):
+        server.stop()
+        raise InputError(
+            "this viser would let other web sites into the viewer, so it was stopped: "
+            "install intrinsic-gs-ns again, to get a viser that it supports"
+        )
+    return started
 
 
-def _guard_old(answer: Callable[..., Any], host: str) -> Callable[..., Any]:
-    async def guarded_answer(path: str, headers: Any) -> Any:
-        if not _is_welcome(path, headers, host):
-            return HTTPStatus.FORBIDDEN, {}, _REFUSAL.encode()
-        if (response := await answer(path, {"Upgrade": headers.get("Upgrade")})) is None:
-            return None
-        status, fields, body = response
-        # This client fades the whole scene in again after any change to any splat.
-        body = body.replace(b"transitionInState:0", b"transitionInState:1")
-        return status, fields | {"Content-Security-Policy": _POLICY}, body
-
-    return guarded_answer
+def _refuses_other_sites(host: str, port: int) -> bool:
+    own_address = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+    with closing(http.client.HTTPConnection(own_address, port, timeout=60)) as connection:
+        connection.request("GET", "/", headers={"Origin": "http://other.invalid"})
+        return connection.getresponse().status == http.client.FORBIDDEN
 
 
-def _is_welcome(path: str, headers: Any, host: str) -> bool:
+def _refusal(host: str, path: str, headers: Any) -> str | None:
     asked_for = headers.get("Host", "")
     from_own_page = urlsplit(headers.get("Origin", f"//{asked_for}")).netloc == asked_for
     # Another site can point a name of its own at this machine, and so pass for the viewer's page.
     by_own_name = not is_loopback(host) or is_loopback(urlsplit(f"//{asked_for}").hostname or "")
     # viser 0.2.7 serves whatever file a path leads to.
     stays_in_client = not any(escape in path.partition("?")[0] for escape in ("..", "\\", ":"))
-    return from_own_page and by_own_name and stays_in_client
+    return None if from_own_page and by_own_name and stays_in_client else _REFUSAL
 
 
 def is_loopback(host: str) -> bool:

@@ -1,213 +1,393 @@
-"""The controls, which are the same in the standalone viewer and in nerfstudio's."""
+"""What the panel does. It is the same in the standalone viewer and in nerfstudio's."""
 
 from __future__ import annotations
 
+import itertools
+import logging
+import queue
 import threading
-import time
+from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 import viser
 
+from .. import models
 from ..editing import Session
 from ..editing.pointer import click, drag
-from ..errors import InputError
-from ..methods.grouping import COARSEST, FINEST
+from ..errors import InputError, printable
+from ..export.fill import Fill, fill_holes
+from ..methods.grouping import COARSEST, FINEST, KINDS
 from ..scene import Gaussians
 from ..scene.scene import MIDDLE_TIME
-from . import exporting, page
-from .compat import add_buttons
+from .exporting import FORMATS, SCOPES, Export
+from .listing import Listing, Search
 from .look import TINTS, Display, Look
 from .markers import Markers
-from .placement import close_up, overview
+from .pages import Action, Page, Pages
+from .placement import close_up, overview, quarter_turned, surface_normal
 
-_HINTS = {
-    "Select": "Click an object. Shift-click what also belongs, Alt-click what does not, or drag a box.",
-    "Add": "Click what also belongs, or drag a box around strays to add them to the object.",
-    "Remove": "Click what does not belong, or drag a box around strays to take them out of the object.",
+Output = TypeVar("Output")
+
+_PLAIN_ACTIONS: dict[str, Callable[[Session], str | None]] = {
+    "parent": Session.select_parent,
+    "part": Session.select_part,
+    "clear": Session.clear_selection,
+    "merge": Session.merge,
+    "split": Session.split,
+    "delete": Session.delete,
+    "undo": Session.undo,
+    "redo": Session.redo,
+    "show all": Session.show_all,
+    "show none": Session.hide_all,
+    "solo": Session.solo,
+    "invert": Session.invert_visibility,
+    "hide selection": Session.hide_selection,
+    "hide background": Session.hide_background,
 }
-_TIME_STEPS = 20
-_FRAME_SECONDS = 0.125
+_SETTINGS = ("granularity", "time", "colour", "search")
+"""Of several of these in a row only the last counts, so a drag that outruns the redraws skips to its end."""
+_QUIET = ("time", "colour", "search", "thumbnails")
+"""These leave the last message in place."""
+_SYNC_SECONDS = 1.0
+_PLACE = "intrinsic-gs-ns"
+_log = logging.getLogger(__name__)
 
 
 class Panel:
-    """Builds its widgets in the current GUI container. Actions run one at a time, each with a redraw."""
+    """Carries out the pages' actions one at a time, in order, and then redraws.
 
-    def __init__(self, server: viser.ViserServer, session: Session, display: Display, *, colour: str) -> None:
+    It stands in place of viser's own panel or, if `embedded`, within the current GUI container.
+    """
+
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        session: Session,
+        display: Display,
+        *,
+        colour: str,
+        embedded: bool = False,
+    ) -> None:
         self.server, self.session, self.display = server, session, display
-        self._lock = threading.RLock()
-        self._player: threading.Thread | None = None
-        self._posed: tuple[float | None, Gaussians] = (None, session.result.scene.at())
-        self._markers = Markers(server, display.placement)
+        self._colour, self._playing, self._fills = colour, False, False
+        self._time = MIDDLE_TIME if session.result.scene.motion else None
+        self._message = {"message": display.note, "tone": "news"}
+        self._clicked: dict[str, int] | None = None
+        self._searches: dict[Page, Search] = defaultdict(Search)
+        self._listing, self._markers = Listing(session), Markers(server, display.placement)
+        self._posed = self._time, session.result.scene.at()
+        self._filler = _Filler(self)
+        self._start: tuple[list[float], Any] = [], None
+        self._drawn: tuple[object, ...] = ()
         self._marked: tuple[object, ...] = ()
-        self._buttons: dict[str, Callable[[Any], str | None]] = {}
-        self.start_view = overview(session)
-        self._build(colour)
-        self.act(lambda: display.note)
+        self._state: dict[str, Any] = {}
+        self._words = (
+            ("ready" if models.is_downloaded() else "needs a download") if models.is_installed() else None
+        )
 
-    def look_from_start(self, client: viser.ClientHandle) -> None:
-        self.display.placement.aim(client, self.start_view)
+        self._lock, self._is_open = threading.RLock(), True
+        self._inbox: queue.SimpleQueue[tuple[Page, Action | None] | None] = queue.SimpleQueue()
+        self._exporter, self._painter = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+        if embedded:
+            server.gui.add_text(_PLACE, "")
+        self._pages = Pages(server, self._setup(embedded), lambda *arrival: self._inbox.put(arrival))
+        self.act(self._redraw)
+        self._worker = threading.Thread(target=self._work, daemon=True)
+        self._worker.start()
+
+    def _setup(self, embedded: bool) -> dict[str, Any]:
+        result = self.session.result
+        return {
+            "title": f"{result.folder.name if result.folder else 'Objects'} - intrinsic-gs-ns",
+            "place": _PLACE if embedded else None,
+            "moves": self._time is not None,
+            "granularities": (FINEST, COARSEST),
+            "choices": {"colour": list(TINTS), "kind": KINDS, "scope": SCOPES, "format": list(FORMATS)},
+        }
 
     def close(self) -> None:
-        """Stop playing and clear the markers, after the action in progress."""
-        self._play.value = False
+        """Finish the actions that have arrived and the exports, and bring the result's files up to date."""
+        self._pages.close()
+        self._inbox.put(None)
+        self._worker.join()
         with self._lock:
+            self._is_open = False
             self._markers.hide()
-            player = self._player
-        if player:
-            player.join()
-
-    def _build(self, colour: str) -> None:
-        gui, session = self.server.gui, self.session
-        page.add_action_field(self.server, self.on_page_action)
-        self._tool = gui.add_dropdown(
-            "Pointer", list(_HINTS), hint="Shift stands for Add, and Alt or Ctrl for Remove"
-        )
-        self._add_buttons(
-            "Selection",
-            "Grow to the next larger group, or shrink to the part under the last click",
-            Parent=lambda _: session.select_parent(),
-            Part=lambda _: session.select_part(),
-            Focus=self._focus,
-        )
-        self._buttons["Clear"] = lambda _: session.clear_selection()
-        self._add_buttons(
-            "Edit",
-            "Edits are saved at once, beside the automatic labels",
-            Merge=lambda _: session.merge(),
-            Split=lambda _: session.split(),
-            Delete=lambda _: session.delete(),
-        )
-        self._name = gui.add_text("Name", "")
-        self._add_buttons(
-            "",
-            None,
-            Rename=lambda _: session.rename(self._name.value),
-            Undo=lambda _: session.undo(),
-            Redo=lambda _: session.redo(),
-        )
-        marks = ((FINEST, "parts"), (0.0, "objects"), (COARSEST, "groups"))
-        self._granularity = gui.add_slider(
-            "Granularity",
-            min=FINEST,
-            max=COARSEST,
-            step=0.25,
-            initial_value=session.result.granularity,
-            marks=marks,
-        )
-        self._colour = gui.add_dropdown("Colour", list(TINTS), initial_value=colour)
-        moves = session.result.scene.motion is not None
-        self._time: Any = gui.add_slider(
-            "Time", min=0.0, max=1.0, step=1 / _TIME_STEPS, initial_value=MIDDLE_TIME, marks=(), visible=moves
-        )
-        self._play: Any = gui.add_checkbox("Play", False, visible=moves)
-        for setting in (self._tool, self._granularity, self._colour, self._time, self._play):
-            setting.on_update(self._on_setting)
-
-        self._list = page.ObjectList(self.server)
-        self._add_buttons(
-            "Show",
-            None,
-            All=lambda _: session.show_all(),
-            **{"None": lambda _: session.hide_all()},
-            Solo=lambda _: session.solo(),
-            Invert=lambda _: session.invert_visibility(),
-        )
-        self._add_buttons(
-            "Hide",
-            None,
-            Selection=lambda _: session.hide_selection(),
-            Background=lambda _: session.hide_background(),
-        )
-        self._scope = gui.add_dropdown("Export", list(exporting.SCOPES))
-        self._add_buttons(
-            "",
-            None,
-            Download=lambda client: exporting.download(session, self._scope.value, self._now(), client),
-            Save=lambda _: exporting.save(session, self._scope.value, self._now()),
-        )
-
-    def _add_buttons(self, label: str, hint: str | None, **actions: Callable[[Any], str | None]) -> None:
-        self._buttons |= actions
-        group = add_buttons(self.server, label, list(actions), hint)
-        group.on_click(lambda event: self.press(group.value, event.client))
-
-    def press(self, name: str, client: Any) -> None:
-        self.act(lambda: self._buttons[name](client))
+        self._painter.shutdown(cancel_futures=True)
+        self._exporter.shutdown()
+        self.session.close()
 
     def act(self, action: Callable[[], str | None]) -> None:
+        """Change the session between the pages' actions, and show the message that `action` returns."""
         with self._lock:
-            try:
-                message = action()
-            except InputError as error:
-                message = str(error)
-            self._redraw(message or _HINTS[self._tool.value])
+            if self._is_open:
+                self._attempt(action)
+                self._attempt(self._redraw)
 
-    def _redraw(self, message: str) -> None:
-        session, selection, now = self.session, self.session.selection, self._now()
-        tint = TINTS[self._colour.value]
-        self.display.show(Look(session.result, session.shown, selection.mask, tint, now, self._play.value))
-        if not selection.size:
-            self._markers.hide()
-        elif self._marked != (selection, now):
-            self._markers.draw(self._gaussians().means, selection)
-        self._marked = selection, now
-        self._list.show(session, self._tool.value, message)
-        self.server.flush()
+    def look_from_start(self, client: viser.ClientHandle) -> None:
+        with self._lock:
+            if (up := self.session.result.up.tolist()) != self._start[0]:
+                self._start = up, overview(self.session)
+            self.display.placement.aim(client, self._start[1])
 
-    def _on_setting(self, event: Any) -> None:
-        # Settings are read when their turn comes, so a drag that outruns the redraws skips to its end.
-        if event.client is not None:
-            self.act(self._read_settings)
+    # The stream
 
-    def _read_settings(self) -> None:
-        granularity = float(np.clip(self._granularity.value, FINEST, COARSEST))
-        if granularity != self.session.result.granularity:
-            self.session.set_granularity(granularity)
-        if self._play.value and self._player is None:
-            self._player = threading.Thread(target=self._keep_playing, daemon=True)
-            self._player.start()
-
-    def _keep_playing(self) -> None:
+    def _work(self) -> None:
         while True:
-            start = time.monotonic()
-            with self._lock:
-                if not self._play.value:
-                    self._player = None
-                    return
-                if self.server.get_clients():
-                    step = (round(self._time.value * _TIME_STEPS) + 1) % (_TIME_STEPS + 1)
-                    self._time.value = step / _TIME_STEPS
-                    self._redraw("Playing.")
-            # Even after a slow frame, leave waiting clicks a turn.
-            time.sleep(max(0.01, start + _FRAME_SECONDS - time.monotonic()))
+            try:
+                arrivals = [self._inbox.get(timeout=_SYNC_SECONDS)]
+            except queue.Empty:
+                self.act(self.session.sync)
+                continue
+            while not self._inbox.empty():
+                arrivals.append(self._inbox.get())
+            self.act(partial(self._carry_out, [(at[0], at[1]) for at in arrivals if at and at[1]]))
+            if None in arrivals:
+                return
 
-    def _now(self) -> float | None:
-        return float(np.clip(self._time.value, 0, 1)) if self.session.result.scene.motion else None
+    def _carry_out(self, actions: list[tuple[Page, Action]]) -> None:
+        for (page, action), following in itertools.zip_longest(actions, actions[1:]):
+            kind = action["kind"]
+            if not (kind in _SETTINGS and following and (following[0], following[1]["kind"]) == (page, kind)):
+                if kind not in _QUIET:
+                    self._message = {"message": "", "tone": "news"}
+                self._attempt(partial(self.perform, page, action))
+            page.done = action["number"]
 
-    def _gaussians(self) -> Gaussians:
-        if self._posed[0] != (now := self._now()):
-            self._posed = now, self.session.result.scene.at(now)
+    def _attempt(self, action: Callable[[], str | None]) -> None:
+        try:
+            if message := action():
+                self._message = {"message": message, "tone": "news"}
+        except Exception as error:  # the actions behind this one must still get their turn
+            is_foreseen = isinstance(error, InputError | OSError)
+            if not is_foreseen:
+                _log.exception("an action of the viewer failed")
+            text = printable(error) if is_foreseen else f"That failed: {error!r}"
+            self._message = {"message": text[:1].upper() + text[1:], "tone": "refusal"}
+
+    def later(
+        self,
+        job: Callable[[], Output],
+        then: Callable[[Output], str | None],
+        on: ThreadPoolExecutor | None = None,
+    ) -> None:
+        """Run a slow job beside the stream, and then act on its output. Without `on`, exiting abandons it."""
+
+        def run() -> None:
+            try:
+                output = job()
+            except Exception as error:
+                self.act(partial(_raise, error))
+            else:
+                self.act(lambda: then(output))
+
+        if on is None:
+            threading.Thread(target=run, daemon=True).start()
+        else:
+            on.submit(run)
+
+    # Actions
+
+    def perform(self, page: Page, action: Action) -> str | None:
+        """Carry out one action of `page/controls.js`, and say what it did."""
+        session, placement = self.session, self.display.placement
+        match action:
+            case {"kind": kind} if kind in _PLAIN_ACTIONS:
+                return _PLAIN_ACTIONS[kind](session)
+            case {"kind": "click", "tool": tool, "x": x, "y": y, "view": view, "time": time}:
+                click(session, self._gaussians(time), placement.camera_of(view), tool, x, y)
+                if (row := session.selection.anchor) is not None:
+                    self._clicked = {"label": int(session.result.labels[row]), "number": action["number"]}
+            case {"kind": "box", "tool": tool, "corners": corners, "view": view, "time": time}:
+                return drag(session, self._gaussians(time), placement.camera_of(view), tool, corners)
+            case {"kind": "choose", "key": str(key), "extend": bool(extend)}:
+                if self._entries().label_of(key) is None:
+                    session.clear_selection()  # or the next action would hit the old selection
+                session.select_label(self._entries().require(key), extend=extend)
+            case {"kind": "toggle", "key": str(key)}:
+                session.toggle(self._entries().require(key))
+            case {"kind": "rename", "name": str(name)}:
+                return session.rename(name)
+            case {"kind": "kind", "value": str(value)}:
+                return session.set_kind(value)
+            case {"kind": "granularity", "value": int(value) | float(value)}:
+                session.set_granularity(value)
+            case {"kind": "time", "value": int(value) | float(value), "playing": bool(playing)}:
+                self._time, self._playing = float(np.clip(value, 0, 1)), playing
+            case {"kind": "colour", "value": str(value)} if value in TINTS:
+                self._colour = value
+            case {"kind": "fill", "value": bool(value)}:
+                self._fills = value
+                if value and session.shown.sum() == session.result.scene.gaussians.usable.sum():
+                    return "Hide or delete an object, and the hole that it leaves is filled."
+            case {"kind": "search", "value": str(text)}:
+                self._searches[page] = Search(text)
+            case {"kind": "find"}:
+                return self._find_by_looks(page)
+            case {"kind": "thumbnails", "keys": list(keys)}:
+                draw = partial(self._entries().thumbnails, keys)
+                self.later(draw, lambda images: self._pages.send(page, {"thumbnails": images}), self._painter)
+            case {"kind": "focus", "view": view}:
+                self._focus(page.client, view)
+            case {"kind": "flip" | "turn" | "level" | "reset up" as kind, "view": view}:
+                return self._correct_up(kind, view)
+            case {"kind": "download" | "save" as kind, "scope": scope, "format": format, "exact": exact}:
+                export = Export.of(session, scope, format, time=self._time, exact=exact, fill=self._fills)
+                job = export.save if kind == "save" else partial(export.download, page.client)
+                self.later(job, str, self._exporter)
+                return f"Writing {export.name}..."
+            case _:
+                raise InputError("This page is older than the viewer. Reload it.")
+        return None
+
+    def _focus(self, client: viser.ClientHandle, view: dict[str, Any]) -> None:
+        placement, rows = self.display.placement, np.flatnonzero(self.session.selection.mask)
+        if not len(rows):
+            return self.look_from_start(client)
+        chosen = self._gaussians(self._time).diffuse().take(rows)
+        placement.aim(client, close_up(chosen, placement.camera_of(view), self.session.result.up))
+
+    def _correct_up(self, kind: str, view: dict[str, Any]) -> str:
+        session, camera = self.session, self.display.placement.camera_of(view)
+        if kind == "level":
+            surface = self._gaussians(self._time).diffuse().take(np.flatnonzero(session.selected))
+            return session.set_up(surface_normal(surface, camera))
+        up = session.result.up
+        return session.set_up({"flip": -up, "turn": quarter_turned(up, camera)}.get(kind))
+
+    def _find_by_looks(self, page: Page) -> str | None:
+        listing, text = self._entries(), self._searches[page].text
+        if not text.strip():
+            return None
+
+        def list_matches(matches: list[models.Match]) -> str:
+            self._words = "ready"
+            if self._searches[page].text == text:
+                self._searches[page] = Search(text, tuple(listing.entry(match.id).key for match in matches))
+            return f'By a model\'s judgement, {len(matches)} of the objects look like "{text}".'
+
+        def tell_stage(stage: str) -> None:
+            self.act(lambda: f'Looking for "{text}": {stage}...')
+
+        self.later(partial(models.find, listing.result, text, on_stage=tell_stage), list_matches)
+        return f'Looking for "{text}"...'
+
+    def _entries(self) -> Listing:
+        if self._listing.result is not self.session.result:
+            self._listing = Listing(self.session)
+        return self._listing
+
+    def _gaussians(self, time: float | None) -> Gaussians:
+        if self._posed[0] != time:
+            self._posed = time, self.session.result.scene.at(time)
         return self._posed[1]
 
-    def on_page_action(self, action: dict[str, Any], client: Any) -> None:
-        camera = self.display.placement.camera_of(client)
-        match action:
-            case {"kind": "button", "name": str(name)}:
-                self.press(name, client)
-            case {"kind": "toggle", "label": int(label)}:
-                self.act(lambda: self.session.toggle(label))
-            case {"kind": "choose", "label": int(label), "extend": bool(extend)}:
-                self.act(lambda: self.session.select_label(label, extend=extend))
-            case {"kind": "click", "tool": tool, "x": x, "y": y}:
-                self.act(lambda: click(self.session, self._gaussians(), camera, tool, x, y))
-            case {"kind": "box", "tool": tool, "corners": corners}:
-                self.act(lambda: drag(self.session, self._gaussians(), camera, tool, corners))
+    # Drawing
 
-    def _focus(self, client: Any) -> None:
-        placement, rows = self.display.placement, np.flatnonzero(self.session.selection.mask)
-        view = self.start_view
-        if len(rows):
-            view = close_up(self._gaussians().diffuse().take(rows), placement.camera_of(client), view.up)
-        placement.aim(client, view)
+    def _redraw(self) -> None:
+        session = self.session
+        fill = self._filler.fill(self._time) if self._fills else None
+        # A session replaces what it changes, so identities tell whether the picture is still right.
+        drawn = (
+            session.result,
+            session.hidden,
+            session.selection,
+            fill,
+            self._colour,
+            self._time,
+            self._playing,
+        )
+        if not self._drawn or any(now is not before for now, before in zip(drawn, self._drawn, strict=True)):
+            self._drawn = drawn
+            self._draw(fill)
+        selected = self._state["selected"]
+        for page in self._pages.connected():
+            search = self._searches[page]
+            listed = self._entries().listed(search, selected)
+            labels = [entry.label for entry in listed["entries"]]
+            own = {
+                "hidden": {label: int(self._hidden[label]) for label in labels if self._hidden[label]},
+                "selected": {label: selected[label] for label in labels if label in selected},
+                "words": self._words if search.text.strip() else None,
+                "clicked": self._clicked,
+                "fill": self._fills,
+                "done": page.done,
+            }
+            self._pages.tell(page, self._state | listed | self._message | own)
+
+    def _draw(self, fill: Fill | None) -> None:
+        session, result, selected = self.session, self.session.result, self.session.selected
+        up, tint = result.up.tolist(), TINTS[self._colour]
+        picture = self.display.show(
+            Look(result, session.shown, selected, tint, self._time, self._playing, fill)
+        )
+        if not selected.any():
+            self._marked = ()
+            self._markers.hide()
+        elif self._marked != (marked := (session.selection, int(selected.sum()), self._time, up)):
+            self._marked = marked
+            self._markers.draw(
+                self._gaussians(self._time).means, selected, session.selection.marks, result.up
+            )
+        if self._state.get("up", up) != up:
+            for client in self.server.get_clients().values():
+                self.look_from_start(client)
+        counts = session.count_by_label(selected)
+        counted = {label: int(counts[label]) for label in np.flatnonzero(counts).tolist()}
+        kinds = {entry.kind for entry in session.selected_objects}
+        self._hidden = session.count_by_label(session.hidden & session.present)
+        self._state = picture | {
+            "selected": counted,
+            "status": self._entries().status(counted),
+            "name": session.selected_name,
+            "kind": kinds.pop() if len(kinds) == 1 else "",
+            "granularity": result.granularity,
+            "time": self._time,
+            "colour": self._colour,
+            "up": up,
+        }
+        self.server.flush()
+
+
+class _Filler:
+    """Fills take a second an object, so one at a time is made beside the stream."""
+
+    def __init__(self, panel: Panel) -> None:
+        self._panel = panel
+        self._asked: tuple[np.ndarray, float | None] | None = None
+        self._made: Fill | None = None
+        self._is_busy = False
+
+    def fill(self, time: float | None) -> Fill | None:
+        """The fill for what is hidden and deleted now, or None until it is there."""
+        session = self._panel.session
+        removed = session.result.scene.gaussians.usable & ~session.shown
+        same_rows = self._asked is not None and np.array_equal(removed, self._asked[0])
+        if not (self._is_busy or (self._asked and same_rows and self._asked[1] == time)) and removed.any():
+            self._asked, self._is_busy = (removed, time), True
+            self._made = self._made if same_rows else None  # another moment's fill serves meanwhile
+            self._panel.later(partial(self._make, session.result, removed, time), self._keep)
+        return self._made if same_rows else None
+
+    def _make(self, *arguments: Any) -> Fill:
+        try:
+            return fill_holes(*arguments)
+        except Exception:
+            self._is_busy = False
+            raise
+
+    def _keep(self, fill: Fill) -> str | None:
+        is_news, self._made, self._is_busy = self._made is None, fill, False
+        return (
+            " ".join([f"Filled with {len(fill.gaussians):,} new Gaussians.", *fill.notes])
+            if is_news
+            else None
+        )
+
+
+def _raise(error: Exception) -> None:
+    raise error

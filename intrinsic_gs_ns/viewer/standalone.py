@@ -3,49 +3,44 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 
 import viser
 
 from ..editing import Session
 from ..result import Result
-from .compat import disable_sharing, dock_panel
-from .network import LOOPBACK, free_port, guarded
+from .network import LOOPBACK, free_port, start_guarded
 from .panel import Panel
 from .splats import BrowserSplats
 
 DEFAULT_PORT = 8080
 
 
-def serve(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
-    """Show a result until interrupted. If the port is taken, the next free one is used."""
-    with running(result, host=host, port=port):
-        wait_for_interrupt()
-
-
 @contextmanager
 def running(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> Iterator[Panel]:
     """Show a result for the length of a block. The panel holds the `server` and the `session`."""
-    session = Session(result)
-    with guarded(host):
-        server = viser.ViserServer(host=host, port=free_port(host, port), label="Objects", verbose=False)
+    session, port = Session(result), free_port(host, port)
+    server = start_guarded(
+        host, lambda: viser.ViserServer(host=host, port=port, verbose=False), lambda same: same
+    )
     try:
-        disable_sharing(server)
-        dock_panel(
-            server, control_width="large", dark_mode=True, show_logo=False, brand_color=(110, 160, 230)
-        )
-        panel = Panel(server, session, BrowserSplats(server, result), colour="Blend")
-        server.on_client_connect(panel.look_from_start)
-        try:
+        server.gui.configure_theme(dark_mode=True, show_logo=False)
+        with closing(Panel(server, session, BrowserSplats(server, session.result), colour="Blend")) as panel:
+            server.on_client_connect(panel.look_from_start)
             yield panel
-        finally:
-            panel.close()
     finally:
         server.stop()
 
 
-def wait_for_interrupt() -> None:
-    with suppress(KeyboardInterrupt):
+def serve(result: Result, *, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> None:
+    """Show a result until interrupted. If the port is taken, the next free one is used."""
+    serve_with(running, result, host, port)
+
+
+def serve_with(
+    viewer: Callable[..., AbstractContextManager[Panel]], result: Result, host: str, port: int
+) -> None:
+    with viewer(result, host=host, port=port), suppress(KeyboardInterrupt):
         while True:
             time.sleep(1)  # on Windows, Ctrl+C interrupts a sleep but not a wait

@@ -1,24 +1,31 @@
 """The panel in headless Chromium, worked as a user works it."""
 
-import json
+import http.client
 import shutil
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import cv2
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 
 
+def ask(port, path="/", **headers):
+    with closing(http.client.HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("GET", path, headers=headers)
+        return connection.getresponse()
+
+
 @contextmanager
-def open_page(port, width=800, height=640, patience=120):
+def open_page(port, width=800, height=640, patience=120, **context):
+    from playwright.sync_api import sync_playwright
+
     with sync_playwright() as playwright:
         flags = ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
         try:
-            page = browser.new_page(viewport={"width": width, "height": height})
+            page = browser.new_page(viewport={"width": width, "height": height}, **context)
             yield ViewerPage(page, f"http://127.0.0.1:{port}/", patience)
         finally:
             browser.close()
@@ -36,6 +43,12 @@ class ViewerPage:
         # viser's warning about software rendering would cover the scene.
         page.add_style_tag(content=".mantine-Notification-root { display: none }")
 
+    @contextmanager
+    def another(self, port, **viewport):
+        """A second tab, which starts much sooner than a second browser."""
+        with closing(self.page.context.browser.new_page(viewport=viewport)) as page:
+            yield ViewerPage(page, f"http://127.0.0.1:{port}/", self.patience)
+
     def _count(self, payload):
         self.received += len(payload)
 
@@ -46,7 +59,7 @@ class ViewerPage:
     def until(self, condition):
         deadline = time.monotonic() + self.patience
         while not (value := condition()):
-            assert time.monotonic() < deadline, self.page.inner_text("body")[:500]
+            assert time.monotonic() < deadline, self.page.inner_text("body")[:200]
             self.page.wait_for_timeout(50)
         return value
 
@@ -62,28 +75,31 @@ class ViewerPage:
     def row_count(self):
         return self.page.locator(".igs-row").count()
 
+    def settle(self):
+        """Wait until the server has answered every action."""
+        self.until(lambda: self.page.locator('.igs[aria-busy="false"]').count())
+
     def click(self, locator):
         """Playwright's own click waits for several frames, which software rendering makes slow."""
         locator.evaluate("element => element.click()")
-        self.page.wait_for_timeout(100)  # viser drops all but the last input of each 50 ms
 
     def toggle(self, label):
         self.click(self.row(label).locator("input"))
 
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
     def press(self, name):
-        self.click(self.page.get_by_role("button", name=name, exact=True))
+        self.click(self.button(name))
 
-    def field(self, label):
-        """The widget's row, found by the text beside it."""
-        return self.page.locator(f"xpath=//label[.={json.dumps(label)}]/ancestor::*[.//input][1]").first
+    def field(self, name):
+        return self.page.locator(f'.igs :not(output)[name="{name}"]')
 
-    def type(self, label, text):
-        self.field(label).locator("input:not([type=hidden])").last.fill(str(text))
-        self.page.wait_for_timeout(100)
+    def type(self, name, text):
+        self.field(name).fill(str(text))
 
-    def choose(self, label, option):
-        self.click(self.field(label).locator("input").first)
-        self.click(self.page.get_by_role("option", name=option, exact=True))
+    def choose(self, name, option):
+        self.field(name).select_option(option)
 
     def canvas(self):
         return self.page.locator("canvas[data-engine]").first.bounding_box()

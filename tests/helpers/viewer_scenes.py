@@ -1,5 +1,7 @@
 """A result small enough to reason about: a row of balls, each one leaf."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from intrinsic_gs_ns.methods.grouping import Grouping, Hierarchy
@@ -40,6 +42,25 @@ def balls_result(count, merges=(), heights=(), affinities=None, background=()):
 def six_balls():
     """Objects 1 = ((0 1) (2 3)) and 2 = ball 4 form a group at granularity 2. Ball 5 is background."""
     return balls_result(6, [(0, 1), (2, 3), (6, 7), (8, 4)], [-3, -3, -1, 2], background=[5])
+
+
+def ball_on_a_floor():
+    """Object 1 stands at the origin, over a hole in the background 2."""
+    ball = np.random.default_rng(0).normal(size=(30 * BALL, 3))
+    ball = 0.3 * ball / np.linalg.norm(ball, axis=1, keepdims=True) + [0, 0, 0.3]
+    floor = np.mgrid[-1.2:1.2:0.03, -1.2:1.2:0.03, 0:1].reshape(3, -1).T
+    means = np.vstack([ball, floor[np.linalg.norm(floor, axis=1) > 0.2]]).astype("f4")
+    leaves, two = (np.arange(len(means)) >= len(ball)).astype(np.int32), balls_result(2, background=[1])
+    gaussians = two.scene.gaussians.take(leaves * BALL)
+    gaussians = replace(gaussians, means=means, log_scales=np.full(means.shape, np.log(0.02)))
+    return Result(Scene(gaussians), replace(two.grouping, leaf_of_row=leaves))
+
+
+class Rising:
+    """A motion: everything goes from z = -1 to z = 1."""
+
+    def pose(self, canonical, rows, time, device):
+        return replace(canonical, means=canonical.means + np.float32([0, 0, 2 * time - 1]))
 
 
 def balls_in(mask):

@@ -14,7 +14,7 @@ import pytest
 
 pytest.importorskip("nerfstudio", reason="needs nerfstudio: run .ci/nerfstudio")
 from balls_dataset import write_dataset
-from viewer_page import changed_share, open_page
+from viewer_page import ask, changed_share, open_page
 
 from intrinsic_gs_ns import evaluate, export_objects, load_result, read_scene
 from intrinsic_gs_ns.editing import Session
@@ -79,7 +79,7 @@ def test_our_cpu_picture_is_the_one_that_splatfacto_draws(result, monkeypatch):
     from intrinsic_gs_ns.nerfstudio_plugin.cameras import to_nerfstudio
     from intrinsic_gs_ns.nerfstudio_plugin.painted import PaintedModel
 
-    session, model = Session(result), PaintedModel(result.scene, "cpu")
+    session, model = Session(result), PaintedModel(result.scene)
     camera = to_nerfstudio(result.scene.cameras[:1])
     whole = model.get_outputs_for_camera(camera)["rgb"].numpy()
     session.toggle(1)
@@ -111,7 +111,8 @@ def test_the_panel_changes_what_nerfstudio_draws_and_leaves_the_run_alone(work, 
         page.toggle(1)
         page.until(lambda: changed_share(scene, page.pixels()) > 0.005)
         page.toggle(1)
-        page.choose("Output type", "objects")
+        page.click(page.page.locator("xpath=//label[.='Output type']/ancestor::*[.//input][1]//input").first)
+        page.click(page.page.get_by_role("option", name="objects", exact=True))
         page.until(lambda: changed_share(scene, page.pixels()) > 0.1)
         assert page.errors == [] and page.foreign_requests == []
     assert files_under(work / "outputs") == run
@@ -161,6 +162,7 @@ def test_segment_now_pauses_a_new_run_and_gives_way_when_it_resumes(work):
     with viewing, open_page(port, 800, 400) as page:
         page.press("Segment now")
         page.until(page.row_count)
+        assert ask(port, Origin="http://other.invalid").status == 403
 
 
 @pytest.mark.parametrize(

@@ -1,155 +1,208 @@
-"""The demo in headless Chromium. The tests share one page, and each starts from the same state."""
+"""A row of balls in headless Chromium, worked as a user works it. The tests share one page."""
 
-from unittest import mock
+from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
+from viewer_page import CHROMIUM, changed_share, open_page
+from viewer_scenes import BALL, Rising, balls_in, balls_result, six_balls
+
+from intrinsic_gs_ns import load_result, read_scene
+from intrinsic_gs_ns.result.palette import HIGHLIGHT
+from intrinsic_gs_ns.viewer import running, splats
+from intrinsic_gs_ns.viewer.placement import Viewpoint
 
 pytest.importorskip("playwright")
-from viewer_page import CHROMIUM, changed_share, open_page
-
-from intrinsic_gs_ns import DEMO, load_result, read_scene, segment
-from intrinsic_gs_ns.rendering import open_frame
-from intrinsic_gs_ns.viewer import running, splats
-
 pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not installed")
-SPLAT_BYTES = 32
-DRAWN = 6000
-"""Software rendering takes a second to draw the whole demo."""
+FRONT = Viewpoint(np.array([2.5, -7, 0]), np.array([2.5, 0, 0]), np.array([0.0, 0, 1]), np.radians(50))
+BURST = """(steps) => {
+  const canvas = document.querySelector("canvas[data-engine]");
+  const busy = (ms) => { for (const end = performance.now() + ms; performance.now() < end; ); };
+  for (const step of steps) {
+    if (step.key) document.body.dispatchEvent(new KeyboardEvent("keydown", { ...step, bubbles: true }));
+    for (const type of step.key ? [] : ["pointerdown", "pointerup"]) {
+      const event = new PointerEvent(type, { ...step, isPrimary: true, pointerId: 1, bubbles: true });
+      canvas.dispatchEvent(event);
+    }
+    busy(100);
+  }
+}"""
+"""The page draws no frame and runs no timer from the first step to the last."""
 
 
 @pytest.fixture(scope="module")
 def panel(tmp_path_factory):
-    result = segment(DEMO, output_dir=tmp_path_factory.mktemp("result"))
-    with mock.patch.object(splats, "MOST_MOVING_SPLATS", DRAWN), running(result, port=0) as panel:
+    with running(six_balls().save(tmp_path_factory.mktemp("balls")), port=0) as panel:
         yield panel
 
 
 @pytest.fixture(scope="module")
-def page(panel):
-    with open_page(panel.server.get_port(), width=640, height=240) as page:
-        page.until(page.row_count)
-        page.settled_pixels()
+def shared_page(panel):
+    with open_page(panel.server.get_port(), width=640, height=310) as page:
+        face_the_balls(page, panel)
         yield page
         assert page.errors == [] and page.foreign_requests == []
 
 
-def clear_points(panel, time=0.5):
-    """{label: (x, y)} for the objects that the page shows well, largest first, by our own renderer."""
+@pytest.fixture
+def page(shared_page, panel):
+    yield shared_page
+    shared_page.page.evaluate("document.activeElement.blur()")
+    shared_page.page.keyboard.press("Escape")
+    shared_page.press("All")
+    shared_page.type("granularity", 0)
+    shared_page.settle()
+    while panel.session.result.edits:
+        shared_page.press("Undo")
+        shared_page.settle()
+
+
+def face_the_balls(page, panel):
+    page.until(page.row_count)
+    page.settled_pixels()
     (client,) = panel.server.get_clients().values()
-    camera, result = panel.display.placement.camera_of(client).within(200), panel.session.result
-    labels = open_frame(result.scene.at(time), camera).label_map(result.labels)
-    points = {}
-    for label in np.argsort(-np.bincount(labels.ravel())).tolist():
-        depths = cv2.distanceTransform(np.pad(labels == label, 1).astype(np.uint8), cv2.DIST_L2, 3)[
-            1:-1, 1:-1
-        ]
-        y, x = np.unravel_index(depths.argmax(), depths.shape)
-        if label and depths.max() > 4:
-            points[label] = (x + 0.5) / camera.width, (y + 0.5) / camera.height
-    return points
+    panel.display.placement.aim(client, FRONT)
+    page.until(lambda: all(colour_of(page.pixels(), ball).sum() > 150 for ball in (0, 5)))
+    page.settled_pixels()
 
 
-def selected_labels(panel):
-    return set(panel.session.result.labels[panel.session.selection.mask].tolist())
+def spot(ball, height=0.0):
+    """Where `FRONT` shows a ball on a square canvas."""
+    reach = 2 * 7 * np.tan(FRONT.fov / 2)
+    return 0.5 + (ball - 2.5) / reach, 0.5 - height / reach
 
 
-def click_object(page, panel, label, point):
-    page.point(*point)
-    page.until(lambda: page.status().split(":")[0].endswith(f" {label}"))
-    assert selected_labels(panel) == {label}
+def colour_of(pixels, ball, height=0.0):
+    x, y = (round(share * len(pixels)) for share in spot(ball, height))
+    return pixels[y - 2 : y + 3, x - 2 : x + 3].mean(axis=(0, 1))
 
 
-def clear_selection(page):
-    page.page.evaluate("document.activeElement.blur()")
-    page.page.keyboard.press("Escape")
+def is_yellow(pixels, ball, height=0.0):
+    return np.abs(colour_of(pixels, ball, height) - HIGHLIGHT).max() < 45
+
+
+def at(page, ball):
+    box, (x, y) = page.canvas(), spot(ball)
+    return {"clientX": box["x"] + x * box["width"], "clientY": box["y"] + y * box["height"]}
+
+
+def test_toggles_clicks_and_granularity_repaint_the_picture(page):
+    before = page.pixels()
+    page.toggle(2)
+    page.until(lambda: colour_of(page.pixels(), 4).sum() < 120)
+    assert np.allclose(colour_of(page.pixels(), 3), colour_of(before, 3), atol=20)
+    page.toggle(2)
+    page.type("granularity", -4)
+    page.until(lambda: page.row_count() == 6 and changed_share(before, page.pixels()) > 0.004)
+    page.point(*spot(1))
+    page.until(lambda: is_yellow(page.pixels(), 1))
+    assert not is_yellow(page.pixels(), 2) and "intrinsic-gs-ns" in page.page.title()
+    page.until(lambda: "data:image" in page.row(1).locator(".igs-thumbnail").get_attribute("style"))
+
+
+def test_a_burst_during_a_stalled_frame_is_carried_out_whole_and_in_order(page, panel):
+    page.type("granularity", -4)
+    page.settle()
+    steps = [at(page, 0), at(page, 1), {"key": "Delete"}]
+    for ball in (2, 3, 5):
+        steps += [at(page, ball), {"key": "Backspace"}]
+    page.page.evaluate(BURST, steps)
+    page.settle()
+    assert balls_in(load_result(panel.session.result.folder).edited.deleted) == [1, 2, 3, 5]
+    page.page.evaluate(BURST, 4 * [{"key": "z", "ctrlKey": True}])
+    page.settle()
+    assert not load_result(panel.session.result.folder).edited.deleted.any()
+
+
+def test_a_double_click_makes_one_edit_or_one_file(page, panel):
+    page.click(page.row(1))
+    for name in ("Split", "Save"):
+        page.button(name).evaluate("button => { button.click(); button.click(); }")
+    page.until(lambda: page.message().startswith("Saved"))
+    panel._exporter.submit(lambda: None).result()
+    assert len(panel.session.result.edits) == 1
+    assert len(list(panel.session.result.folder.glob("exports/*"))) == 1
+
+
+def test_the_name_box_follows_the_selection_and_names_stay_text(page, panel):
+    page.click(page.row(1))
+    page.type("name", "../<b>x{1}")
+    page.page.keyboard.press("Enter")
+    page.until(lambda: page.status().startswith("../<b>x{1}:"))
+    assert "../<b>x{1}" in page.message() and not page.page.locator(".igs b").count()
+    for label, name, kind in [(3, "", "background"), (1, "../<b>x{1}", "object")]:
+        page.click(page.row(label))
+        page.settle()
+        assert (page.field("name").input_value(), page.field("kind").input_value()) == (name, kind)
+    page.field("kind").focus()
+    page.choose("kind", "floater")
+    page.settle()
+    assert load_result(panel.session.result.folder).objects[0].kind == "floater"
+    page.page.keyboard.press("Escape")  # with the dropdown still in focus
     page.until(lambda: page.status() == "Nothing selected")
 
 
-def test_a_toggle_changes_the_pixels_and_sends_no_splats(page, panel):
-    label = next(iter(clear_points(panel)))
-    before, received = page.pixels(), page.received
-    page.toggle(label)
-    page.until(lambda: changed_share(before, page.pixels()) > 0.02)
-    page.toggle(label)
-    page.until(lambda: changed_share(before, page.pixels()) < 0.02)
-    assert page.received - received < 2000 < SPLAT_BYTES * DRAWN * panel.session.rows_of(label).mean()
-
-
-def test_click_merge_undo_and_redo(page, panel):
-    (first, first_point), (second, second_point) = list(clear_points(panel).items())[:2]
-    count, folder = page.row_count(), panel.session.result.folder
-    before = page.settled_pixels()
-    click_object(page, panel, first, first_point)
-    page.until(lambda: changed_share(before, page.settled_pixels()) > 0.03)
-    page.point(*second_point, key="Shift")
-    page.until(lambda: page.status().startswith("2 segments"))
-    assert selected_labels(panel) == {first, second}
-    for button, edits in [("Merge", 1), ("Undo", 0), ("Redo", 1), ("Undo", 0)]:
-        page.press(button)
-        page.until(lambda edits=edits: page.row_count() == count - edits)
-        assert len(load_result(folder).edits) == edits
-    clear_selection(page)
-
-
-def test_a_box_takes_gaussians_out_of_an_object_and_leaves_the_camera_alone(page, panel):
-    label, (x, y) = next(iter(clear_points(panel).items()))
-    click_object(page, panel, label, (x, y))
+def test_a_box_takes_gaussians_out_and_leaves_the_camera_alone(page, panel):
+    page.point(*spot(0))
     (client,) = panel.server.get_clients().values()
-    size, count, position = panel.session.selection.size, page.row_count(), client.camera.position
-    page.point(x, y, key="Alt", to=(0.5, 0.5))
-    page.until(lambda: page.row_count() == count + 1)
-    assert 0 < np.count_nonzero(panel.session.rows_of(label)) < size
+    position = client.camera.position
+    page.point(*spot(2.5, 1), key="Alt", to=spot(3.5, -1))
+    page.until(lambda: page.row_count() == 4)
+    assert balls_in(panel.session.selected) == [0, 1, 2]
     assert np.allclose(client.camera.position, position, atol=0.01)
-    page.page.keyboard.press("Control+z")
-    page.until(lambda: page.row_count() == count)
-    clear_selection(page)
 
 
-def test_the_granularity_slider_changes_the_list(page):
-    count = page.row_count()
-    page.type("Granularity", 4)
-    page.until(lambda: page.row_count() < count)
-    page.type("Granularity", 0)
-    page.until(lambda: page.row_count() == count)
+def test_in_a_4d_scene_the_picture_clicks_and_a_download_follow_the_time(tmp_path, browser_of):
+    still = six_balls()
+    result = replace(still, scene=replace(still.scene, motion=Rising()))
+    with running(result, port=0) as panel, browser_of(panel, width=640, height=310) as page:
+        face_the_balls(page, panel)
+        page.type("time", 1)
+        page.until(lambda: colour_of(page.pixels(), 4, height=1).sum() > 150)
+        page.point(*spot(4, height=1))
+        page.until(lambda: is_yellow(page.pixels(), 4, height=1))
+        page.field("exact").evaluate("box => box.click()")
+        with page.page.expect_download() as download:
+            page.press("Download")
+        assert download.value.suggested_filename == "only-object-2-time-1_00.ply"
+        download.value.save_as(tmp_path / "ball.ply")
+        posed = result.scene.at(1).means[4 * BALL : 5 * BALL]
+        assert np.allclose(read_scene(tmp_path / "ball.ply").gaussians.means, posed)
+
+        page.until(lambda: page.message().startswith("Sent"))
+        page.click(page.field("play"))
+        page.until(lambda: 0.1 < float(page.field("time").input_value()) < 1)
+        page.click(page.field("play"))
+        page.type("time", 0)
+        page.until(lambda: is_yellow(page.pixels(), 4, height=-1))
+        assert page.message().startswith("Sent") and page.errors == []
 
 
-def test_at_another_time_the_picture_clicks_and_a_download_all_follow(page, panel, tmp_path):
-    before = page.settled_pixels()
-    page.type("Time", 0.1)
-    page.until(lambda: changed_share(before, page.pixels()) > 0.02)
-    result, points = panel.session.result, clear_points(panel, 0.1)
-    posed = result.scene.at(0.1).means
-    moved = np.linalg.norm(posed - result.scene.at().means, axis=1)
-    label = max(points, key=lambda label: np.median(moved[result.labels == label]))
-    click_object(page, panel, label, points[label])
+def test_on_a_phone_a_long_list_stands_below_the_scene_and_can_be_searched(monkeypatch, browser_of):
+    monkeypatch.setattr(splats, "MOST_SPLATS", 500)
+    with running(balls_result(500), port=0) as panel, browser_of(panel, width=320, height=560) as page:
+        page.until(lambda: page.row_count() == 400)
+        assert page.message().startswith("Drawing 500 of 25,000")
+        page.until(lambda: page.canvas()["height"] <= page.page.locator(".igs").bounding_box()["y"])
+        page.type("search", "sofa")
+        page.until(lambda: page.page.locator(".igs-note").text_content() == 'No name has "sofa".')
+        page.type("search", "OBJECT 45")
+        page.until(lambda: page.row_count() == 11)
+        page.click(page.row(450))
+        page.toggle(451)
+        page.until(lambda: np.array_equal(panel.session.hidden, panel.session.rows_of(451)))
 
-    page.type("Name", "../<b>x{1}")
-    page.page.keyboard.press("Enter")
-    page.until(lambda: page.status().startswith("../<b>x{1}:"))
-    assert "../<b>x{1}" in page.row(label).text_content() and not page.page.locator(".igs-mount b").count()
-    with page.page.expect_download() as download:
-        page.press("Download")
-    assert download.value.suggested_filename == "only-b-x-1.ply"
-    download.value.save_as(tmp_path / "object.ply")
-    assert np.allclose(
-        read_scene(tmp_path / "object.ply").gaussians.means, posed[result.labels == label], atol=1e-5
-    )
-    page.press("Save")
-    path = result.folder / "exports/only-b-x-1.ply"
-    page.until(lambda: page.message() == f"Saved {path}")
-    assert path.read_bytes() == (tmp_path / "object.ply").read_bytes()
-    page.press("Undo")
-    page.type("Time", 0.5)
-    clear_selection(page)
+        (client,) = panel.server.get_clients().values()
+        position = client.camera.position
+        page.point(0.3, 0.5, to=(0.6, 0.5))
+        page.until(lambda: np.linalg.norm(client.camera.position - position) > 0.1)
+        assert page.status() == "object 450: 50 Gaussians" and page.errors == []
+
+        page.button("Save").scroll_into_view_if_needed()
+        assert 280 <= page.page.locator(".igs-message").bounding_box()["y"] < 330
 
 
-def test_playing_advances_the_time(page):
-    time, play = (page.field(label).locator("input:not([type=hidden])").last for label in ("Time", "Play"))
-    start = time.input_value()
-    page.click(play)
-    page.until(lambda: time.input_value() != start)
-    page.click(play)
-    page.until(lambda: page.message() != "Playing.")
-    page.type("Time", 0.5)
+@pytest.fixture
+def browser_of(shared_page):
+    """Another tab of the same browser."""
+    return lambda panel, **size: shared_page.another(panel.server.get_port(), **size)
