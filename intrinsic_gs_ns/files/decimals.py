@@ -1,7 +1,7 @@
 """Long tables of numbers in text. numpy's parser takes five times as long, and uses one core."""
 
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib.recfunctions import unstructured_to_structured
@@ -63,28 +63,15 @@ def _parse_table(text: np.ndarray, table: np.ndarray) -> int:
                 row, column = row + 1, 0
             place += one
             continue
-        sign = 1 - 2 * (text[place] == _MINUS)
-        place += np.uint64(text[place] == _MINUS or text[place] == _PLUS)
-        first, mantissa, exponent = place, 0, 0
-        while 0 <= (digit := int(text[place]) - _ZERO) <= 9:
-            if mantissa < _ROOM:
-                mantissa = 10 * mantissa + digit
-            else:
-                exponent += 1
-            place += one
+        sign, first = _sign(text, place)
+        place, mantissa, exponent = _digits(text, first, 0)
         if text[place] == _POINT:
-            first, place = first + one, place + one
-            while 0 <= (digit := int(text[place]) - _ZERO) <= 9:
-                if mantissa < _ROOM:
-                    mantissa, exponent = 10 * mantissa + digit, exponent - 1
-                place += one
+            first, point = first + one, place + one
+            place, mantissa, dropped = _digits(text, point, mantissa)
+            exponent += dropped - np.int64(place - point)
         if place > first and text[place] | _LOWER_CASE == _E:
-            place += one
-            direction, power = 1 - 2 * (text[place] == _MINUS), 0
-            place += np.uint64(text[place] == _MINUS or text[place] == _PLUS)
-            first = place
-            while 0 <= (digit := int(text[place]) - _ZERO) <= 9 and power < len(_POWERS):
-                power, place = 10 * power + digit, place + one
+            direction, first = _sign(text, place + one)
+            place, power, _ = _digits(text, first, 0)
             exponent += direction * power
         if abs(exponent) >= len(_POWERS) or column == table.shape[1]:
             return -1
@@ -102,3 +89,24 @@ def _parse_table(text: np.ndarray, table: np.ndarray) -> int:
         table[row, column] = sign * value
         column += 1
     return row
+
+
+@kernel
+def _sign(text: np.ndarray, place: Any) -> tuple[int, Any]:
+    """1 or -1, and the place after any sign."""
+    return 1 - 2 * (text[place] == _MINUS), place + np.uint64(
+        (text[place] == _MINUS) | (text[place] == _PLUS)
+    )
+
+
+@kernel
+def _digits(text: np.ndarray, place: Any, number: Any) -> tuple[Any, Any, Any]:
+    """Append a run of digits to a number. Gives the place after it, the number, and how many did not fit."""
+    dropped = 0
+    while _ZERO <= text[place] <= _ZERO + 9:
+        if number < _ROOM:
+            number = 10 * number + (np.int64(text[place]) - _ZERO)
+        else:
+            dropped += 1
+        place += np.uint64(1)
+    return place, number, dropped

@@ -1,4 +1,8 @@
-"""Exact nearest neighbours."""
+"""Exact nearest neighbours.
+
+`benchmarks/neighbour_search.py` times this beside the libraries, whose searches also take quadratic time
+where many points coincide.
+"""
 
 import numpy as np
 
@@ -7,8 +11,8 @@ from .tree import LEAF, build_tree
 
 _BLOCK = 8192
 _DEEPEST = 32
-_SLACK = 1.3
-"""A search first tries this multiple of the last query's squared radius, which is rarely too small."""
+_SLACK, _WIDER = 1.3, 2.5
+"""A search tries this multiple of the last query's squared radius, then a wider one, and then no bound."""
 
 
 def nearest_neighbours(
@@ -51,7 +55,7 @@ def _search(
     stack, stack_squares = np.empty(_DEEPEST, np.int32), np.empty(_DEEPEST, np.float32)
     squares = np.empty(LEAF, np.float32)
     bound = np.float32(np.inf)
-    query = start
+    query, has_failed = start, False
     while query < stop:
         x, y, z = queries[0, query], queries[1, query], queries[2, query]
         count, depth = 0, 1
@@ -89,7 +93,7 @@ def _search(
                 _keep_nearest(found, found_squares, count, k, ranked, ranked_squares)
                 count, bound = k, found_squares[k - 1]
         if count < k and bound < np.inf:
-            bound = np.float32(np.inf)
+            bound, has_failed = np.float32(np.inf) if has_failed else bound * np.float32(_WIDER), True
             continue
         row = query_rows[query]
         for slot in range(k):
@@ -97,7 +101,7 @@ def _search(
             indices[row, slot] = order[np.uint32(found[slot])] if slot < count else 0
             distances[row, slot] = found_squares[slot] if slot < count else np.inf
         bound *= np.float32(_SLACK)
-        query += 1
+        query, has_failed = query + 1, False
 
 
 @inline_kernel

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import InputError
 from ...readers import read_photo
-from ...scene import Camera
+from ...scene import Camera, sigmoid
 from ...threads import inline_kernel, run_blocks, vector_kernel
 
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722], np.float32)  # Rec. 709
@@ -82,8 +82,8 @@ class BoundaryCue:
     def suppression(self) -> np.ndarray:
         """(N, k) float32: the share of its weight that each edge loses, 0 if it was never in view."""
         depth, colour = self.strongest[..., 0], self.strongest[..., 1]
-        sigmoid = 0.5 + 0.5 * np.tanh(0.5 * (depth + colour - self.offset))
-        return np.minimum(sigmoid, self.cap, out=sigmoid) * (depth >= 0)
+        shares = sigmoid(depth + colour - self.offset)
+        return np.minimum(shares, self.cap, out=shares) * (depth >= 0)
 
 
 def _project(camera: Camera, positions: np.ndarray) -> np.ndarray:

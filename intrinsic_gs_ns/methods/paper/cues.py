@@ -94,7 +94,7 @@ def residuals(
 def motion_affinity(
     scene: Scene, rows: np.ndarray, neighbours: np.ndarray, *, steps: int, device: str
 ) -> MotionCue:
-    """How alike the (N,) rows and their (N, k) neighbours among them move."""
+    """How alike the (N,) rows and their (N, k) neighbours among them move: equation 9."""
     count, nodes = len(rows), neighbours.view(np.uint32)
     trajectories = np.empty((count, steps, 3), np.float32)
     rotation_sums = np.zeros(neighbours.shape, np.float32)
@@ -117,7 +117,7 @@ def motion_affinity(
 
 
 def gate(affinities: np.ndarray, static: np.ndarray, neighbours: np.ndarray, floor: float) -> np.ndarray:
-    """(N, k) float32: 1 between two (N,) static nodes, and at least `floor` beside one."""
+    """(N, k) float32: 1 between two (N,) static nodes, and at least `floor` beside one: equation 11."""
     static_ends = static.astype(np.uint8)[neighbours] + static[:, None]
     floors = np.array([0, floor, 1], np.float32)[static_ends]
     return floors + (1 - floors) * affinities

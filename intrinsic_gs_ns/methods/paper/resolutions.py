@@ -1,5 +1,6 @@
 """Coarser levels above a partition, and each node's margin, both from the RB-configuration objective.
 
+That is equation 4 of the paper, after Reichardt and Bornholdt (2006).
 Joining a and b raises the objective below the resolution 2m cut(a, b) / (vol a vol b). Call that their pull.
 """
 

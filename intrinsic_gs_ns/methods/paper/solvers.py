@@ -5,7 +5,7 @@ from types import ModuleType
 
 import numpy as np
 
-from ...errors import InputError
+from ...errors import needing_extra
 from ...graph import Graph, contract
 from ...graph.leiden import leiden
 from ...scene.rotations import unit
@@ -22,12 +22,8 @@ _HDBSCAN_SAMPLE = 10000  # its time grows with the square of this
 def load_extra(solver: str) -> ModuleType:
     """The library that a solver runs on."""
     module, extra = _EXTRAS[solver]
-    try:
+    with needing_extra(extra, f"the {solver} solver"):
         return importlib.import_module(module)
-    except ImportError:
-        raise InputError(
-            f'the {solver} solver needs an extra: pip install "intrinsic-gs-ns[{extra}]"'
-        ) from None
 
 
 def reference_leiden(graph: Graph, resolution: float, *, seed: int, iterations: int = 2) -> np.ndarray:
@@ -49,7 +45,7 @@ def reference_leiden(graph: Graph, resolution: float, *, seed: int, iterations: 
 
 
 def spectral_kmeans(graph: Graph, clusters: int, *, seed: int) -> np.ndarray:
-    """(N,) labels from k-means on as many eigenvectors as clusters."""
+    """(N,) labels from k-means on as many eigenvectors as clusters (Ng, Jordan and Weiss, 2001)."""
     embedding = spectral_embedding(graph, clusters, seed=seed)
     kmeans = load_extra("spectral").KMeans(embedding.shape[1], n_init=4, random_state=seed % 2**32)
     return kmeans.fit_predict(embedding)
