@@ -1,6 +1,7 @@
 """Scores against plain formulas over rendered images."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,6 +11,8 @@ from small_results import LABELS, camera, memory_result, rows_of
 
 from intrinsic_gs_ns import DEMO, InputError, evaluate, read_scene
 from intrinsic_gs_ns.evaluation import evaluate_labels
+from intrinsic_gs_ns.evaluation.masks import Masks, MaskView
+from intrinsic_gs_ns.evaluation.tally import Tally
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.result.edits import Delete, Merge
 
@@ -150,3 +153,23 @@ def test_masks_that_do_not_fit_are_refused_not_skipped(result, tmp_path):
         evaluate(result, good, labels=LABELS[1:])
     with pytest.raises(InputError, match="no cameras"):
         evaluate(replace(result, scene=replace(result.scene, cameras=())), good)
+
+
+def test_each_rule_picks_the_segment_that_it_scores_best():
+    """Segment 1 is the object in one large view, and segment 2 in two small ones."""
+    maps = [np.full((1, 90), 1), np.full((1, 5), 2), np.full((1, 5), 2)]
+    views = tuple(MaskView(camera("view").resized(ids.size, 1), {None: None}) for ids in maps)
+    tally = Tally(np.array([1, 2]), Masks(views, {}))
+    for index, ids in enumerate(maps):
+        tally.add(index, SimpleNamespace(label_map=lambda _, ids=ids: ids), {1: ids > 0})
+    (pooled,), (per_frame,) = tally.scores(pool=True), tally.scores(pool=False)
+    assert (pooled.labels, pooled.iou, per_frame.labels, per_frame.iou) == ((1,), 0.9, (2,), 2 / 3)
+
+
+def test_a_rigs_masks_may_lie_in_a_folder_for_each_camera(tmp_path):
+    cameras = (replace(CAMERAS[2], name="cam0_001"), replace(CAMERAS[3], name="cam1_001"))
+    result = memory_result(moving=True, cameras=cameras)
+    for index, ids in enumerate(label_maps(result).astype(np.uint8)):
+        write(tmp_path / f"cam{index}", [ids], ["001"])
+    report = evaluate(result, tmp_path)
+    assert (report.views, report.miou) == (2, 1)

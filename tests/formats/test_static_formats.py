@@ -133,13 +133,35 @@ def test_spz_round_trip(coefficients, tmp_path):
     assert_same(read_scene(path).gaussians, scene.gaussians)
 
 
-def test_spz_may_declare_that_its_axes_are_a_plys(tmp_path):
+@pytest.mark.parametrize(
+    ("axes", "order", "signs"),
+    [(6, [0, 1, 2], [1, 1, 1]), (7, [0, 1, 2], [-1, -1, 1]), (12, [0, 2, 1], [1, -1, 1])],
+    ids=["right down front", "left up front", "right front up"],
+)
+def test_spz_may_declare_its_axes(axes, order, signs, tmp_path):
     write_spz(path := tmp_path / "a.spz", random_gaussians())
-    extensions = struct.pack("<II3s", 1, 3, b"any") + struct.pack("<III", 0xADBE0003, 4, 6)
+    extensions = struct.pack("<II3s", 1, 3, b"any") + struct.pack("<III", 0xADBE0003, 4, axes)
     path.write_bytes(as_spz_4(gzip.decompress(path.read_bytes()), extensions))
-    np.testing.assert_allclose(
-        read_scene(path).gaussians.means, random_gaussians().means * [1, -1, -1], atol=1e-6
-    )
+    stored = random_gaussians().means * [1, -1, -1]
+    np.testing.assert_allclose(read_scene(path).gaussians.means, stored[:, order] * signs, atol=1e-6)
+
+
+@pytest.mark.parametrize("version", [3, 4])
+def test_an_spz_that_counts_too_few_rows_is_refused(version, tmp_path):
+    write_spz(path := tmp_path / "a.spz", random_gaussians())
+    content = gzip.decompress(path.read_bytes())
+    content = content if version == 3 else as_spz_4(content)
+    content = content[:8] + struct.pack("<I", 39) + content[12:]
+    path.write_bytes(gzip.compress(content) if version == 3 else content)
+    with pytest.raises(InputError, match="more than the 39 rows"):
+        read_scene(path)
+
+
+def test_sog_3_has_other_rotations_and_opacities(tmp_path):
+    gaussians = read_scene(write_sog(tmp_path / "a.sog", version=3, model="2dgs")).gaussians
+    np.testing.assert_allclose(gaussians.quats_wxyz, [[0, 1, 0, 0], [0, 0, 0, -1]], atol=0.013)
+    np.testing.assert_array_equal(gaussians.opacities, [1, 0])
+    assert (gaussians.log_scales[:, 2] < -7).all()
 
 
 def test_spz_refuses_positions_that_it_would_spoil(tmp_path):

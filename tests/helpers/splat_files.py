@@ -11,8 +11,10 @@ import numpy as np
 import plyfile
 import zstandard
 from PIL import Image
+from scipy.spatial import cKDTree
 
-from intrinsic_gs_ns.scene import Gaussians
+from intrinsic_gs_ns.formats import write_splat_file
+from intrinsic_gs_ns.scene import Gaussians, Scene
 
 FIELDS = ("means", "quats_wxyz", "log_scales", "opacity_logits", "sh_dc", "sh_rest")
 RECORDED = Path(__file__).parents[1] / "readers" / "recorded"
@@ -167,3 +169,23 @@ def gsplat_tensors(gaussians):
     g = gaussians
     shape = {"means": g.means, "quats": g.quats_wxyz, "scales": g.log_scales, "opacities": g.opacity_logits}
     return shape | {"sh0": g.sh_dc[:, None], "shN": g.sh_rest}
+
+
+def assert_alike(actual, expected, tolerance):
+    """The same Gaussians in any order, to within a share of each quantity's usual size."""
+    assert len(actual) == len(expected)
+    distances, rows = cKDTree(actual.means).query(expected.means)
+    assert len(set(rows)) == len(rows)
+    assert distances.max() <= tolerance / 10
+    actual = actual.take(rows)
+    errors = np.linalg.norm(actual.covariances() - expected.covariances(), axis=(1, 2))
+    assert (errors <= 2 * tolerance * np.linalg.norm(expected.covariances(), axis=(1, 2))).all()
+    for name in ("opacities", "sh_dc", "sh_rest"):
+        np.testing.assert_allclose(getattr(actual, name), getattr(expected, name), 0, tolerance, err_msg=name)
+
+
+def written(path, content, **options):
+    """`content` is a scene or Gaussians. Returns the path."""
+    scene = Scene(content) if isinstance(content, Gaussians) else content
+    write_splat_file(path, scene, np.arange(len(scene.gaussians)), **options)
+    return path

@@ -32,6 +32,7 @@ SCENES = [
     "a.spz",
     "v4.spz",
     "a.splat",
+    "a.glb",
     "a.npz",
     "gsplat/a.pt",
 ]
@@ -82,6 +83,7 @@ def samples(tmp_path_factory):
     write_spz(folder / "a.spz", gaussians)
     (folder / "v4.spz").write_bytes(splat_files.as_spz_4(gzip.decompress((folder / "a.spz").read_bytes())))
     write_splat(folder / "a.splat", gaussians)
+    splat_files.written(folder / "a.glb", gaussians)
     np.savez(folder / "a.npz", **{n: getattr(gaussians, n) for n in FIELDS} | {"means": np.ones((2, 8, 3))})
     splat_files.write_checkpoint(folder / "gsplat/a.pt", {"splats": splat_files.gsplat_tensors(gaussians)})
     (folder / "gsplat/cfg.yml").write_text("near_plane: 0.01\ndata_factor: 2\ntest_every: 8\ndata_dir: 1\n")

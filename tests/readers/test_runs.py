@@ -166,6 +166,26 @@ def test_gsplat_ranks_are_joined_in_order(tmp_path):
         read_scene(tmp_path)
 
 
+@pytest.mark.parametrize("sign", ["config", "values", None])
+def test_gsplats_2dgs_checkpoints_hold_discs(sign, tmp_path):
+    gaussians = random_gaussians(3000)
+    if sign == "values":  # never fitted, and so shared by a Gaussian's clones
+        gaussians.log_scales[:, 2] = gaussians.log_scales[::3, 2].repeat(3)
+    write_checkpoint(tmp_path / "ckpts/ckpt_29.pt", {"splats": gsplat_tensors(gaussians)})
+    if sign == "config":
+        (tmp_path / "cfg.json").write_text('{"model_type": "2dgs"}')
+    scene = read_scene(tmp_path)
+    assert scene.rules.discs == bool(sign)
+    assert_same(scene.gaussians, gaussians.as_discs() if sign else gaussians)
+
+
+def test_a_run_finds_a_dataset_by_its_absolute_path(tmp_path):
+    miniatures.transforms(tmp_path / "disk/toy")
+    config = write_splatfacto(tmp_path / "a/run", splatfacto_tensors(GAUSSIANS), data=tmp_path / "disk/toy")
+    assert read_config(config)["data"] == (tmp_path / "disk/toy").as_posix()
+    assert (len(read_scene(config).cameras), read_scene(config).up_hint.tolist()) == (21, [0, 0, 1])
+
+
 def test_gsplat_appearance_is_baked_as_its_exporter_does(tmp_path):
     recorded = dict(np.load(RECORDED / "gsplat_app_opt.npz"))
     splats = {name: array for name, array in gsplat_tensors(random_gaussians(7)).items() if "sh" not in name}

@@ -22,7 +22,7 @@ def geometric_affinity(
     scale_bandwidth: float,
     power: float,
 ) -> np.ndarray:
-    """(N, k) float32: the geometric mean of the three affinities, raised to `power`."""
+    """(N, k) float32: the geometric mean of the three affinities, raised to `power`: equations 7 and 8."""
     features = np.empty((len(gaussians), 7), np.float32)
     affinities = np.empty(neighbours.shape, np.float32)
 
