@@ -40,7 +40,9 @@ def _fit_scalars(sample: np.ndarray, weights: np.ndarray, low: float, high: floa
     mass, moment = np.r_[0, np.cumsum(weights)], np.r_[0, np.cumsum(weights * sample)]
     ranks = np.unique(np.linspace(0, len(sample) - 1, 2048).astype(int))
     edges = np.r_[low, sample[ranks[1:-1]], high]
-    shares = np.r_[0, np.cumsum(np.cbrt(np.diff(mass[ranks]) * np.diff(edges) ** 2))]
+    shares = np.cbrt(np.diff(mass[ranks]) * np.diff(edges) ** 2)
+    # The gap to one wild value must not take every code.
+    shares = np.r_[0, np.cumsum(np.minimum(shares, 200 * np.median(shares[shares > 0])))]
     codebook = np.interp((np.arange(256) + 0.5) / 256 * shares[-1], shares, edges)
     for _ in range(4 * _ROUNDS):
         cuts = np.r_[0, np.searchsorted(sample, (codebook[1:] + codebook[:-1]) / 2), len(sample)]

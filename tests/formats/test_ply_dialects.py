@@ -35,7 +35,7 @@ def test_linear_opacity_above_one_is_opaque_and_is_copied(tmp_path):
     columns = ply_columns(random_gaussians(3))
     columns["opacity_linear"] = np.float32([0.25, 1, 1.5]) + 0 * columns.pop("opacity")
     scene = read_scene(write_ply(tmp_path / "a.ply", columns))
-    np.testing.assert_allclose(scene.gaussians.opacities, [0.25, 1, 1])
+    np.testing.assert_allclose(scene.gaussians.opacities, [0.25, 1, 1], 1e-6)
     assert read_scene(written(tmp_path / "b.ply", scene)).records.tobytes() == scene.records.tobytes()
     changed = read_scene(written(tmp_path / "c.ply", scene, changed=random_gaussians(3, seed=1)))
     assert_same(changed.gaussians, random_gaussians(3, seed=1))

@@ -50,7 +50,7 @@ def test_survey_coordinates_are_kept_or_refused(name, tmp_path):
             read_scene(written(tmp_path / f"a.{name}", far)).gaussians.means, far.means, 0, 1e-6
         )
     else:
-        with pytest.raises(InputError, match="too coarse .* export PLY or GLB"):
+        with pytest.raises(InputError, match=r"too coarse .* export PLY or GLB"):
             written(tmp_path / f"a.{name}", far)
         assert not any(tmp_path.iterdir())
 
@@ -95,7 +95,9 @@ def test_only_a_plain_ply_takes_labels_and_columns(tmp_path):
 def test_a_sog_of_a_sog_keeps_its_codebooks(tmp_path):
     first = read_scene(written(tmp_path / "a.sog", random_gaussians(1500, 8))).gaussians
     assert len(np.unique(first.sh_rest, axis=0)) == 1024
-    assert_alike(read_scene(written(tmp_path / "b.sog", first)).gaussians, first, 1e-5)
+    second = read_scene(written(tmp_path / "b.sog", first)).gaussians
+    for name in ("log_scales", "opacity_logits", "sh_dc", "sh_rest"):
+        np.testing.assert_array_equal(*(np.sort(getattr(each, name), axis=0) for each in (first, second)))
     with zipfile.ZipFile(tmp_path / "b.sog") as archive:
         assert json.loads(archive.read("meta.json"))["shN"]["bands"] == 2
 

@@ -168,7 +168,7 @@ def test_leidenalg_gives_the_labels_of_that_library():
 @pytest.mark.parametrize("solver", EXTRAS)
 def test_a_missing_extra_is_named_before_any_work(solver, monkeypatch):
     monkeypatch.setitem(sys.modules, EXTRAS[solver], None)
-    with pytest.raises(InputError, match="needs the extra (leidenalg|sklearn)"):
+    with pytest.raises(InputError, match=r"needs the extra (leidenalg|sklearn)"):
         run(plain_sheet()[0], solver=solver, journal=Journal(pytest.fail))
 
 
