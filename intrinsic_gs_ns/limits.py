@@ -10,7 +10,7 @@ MAX_FRAMES = 100_000
 """Cameras of a dataset, or time steps of a motion."""
 MAX_JSON_BYTES = 128 * 2**20
 MAX_HEADER_BYTES = 2**20
-"""Of a PLY header, a SOG's meta.json, a YAML config or a cfg_args."""
+"""Of a PLY header, a YAML config or a cfg_args."""
 MAX_PICKLE_BYTES = 16 * 2**20
 """Of a checkpoint's index. Its tensors lie outside that."""
 MAX_NESTING = 64

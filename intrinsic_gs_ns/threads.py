@@ -4,6 +4,7 @@ Kernels release the GIL and run on plain threads. Numba's own parallel loops tak
 compile, and its fallback thread pool aborts when two viewer callbacks enter it at once.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,6 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
-import numba
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -25,6 +25,8 @@ _blas_is_limited = threading.Lock()
 
 
 def _compile(function: Function, **options: Any) -> Function:
+    import numba  # here, since reading and writing files use threads but no kernel
+
     try:
         compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
@@ -49,7 +51,9 @@ def inline_kernel(function: Function) -> Function:
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
-    return numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    wanted = os.environ.get("NUMBA_NUM_THREADS", "")
+    return max(1, int(wanted)) if wanted.isdecimal() else cores
 
 
 @cache

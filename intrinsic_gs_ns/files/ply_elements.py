@@ -72,7 +72,9 @@ def read_elements(path: Path) -> dict[str, np.ndarray]:
 
 def header_bytes(elements: Mapping[str, tuple[int, np.dtype]], comments: Sequence[str] = ()) -> bytes:
     """The header of a little-endian file, given each element's number of rows and their layout."""
-    lines = ["ply", "format binary_little_endian 1.0", *(f"comment {comment}" for comment in comments)]
+    lines = ["ply", "format binary_little_endian 1.0"]
+    # plyfile, which most trainers load with, refuses a header that is not ASCII.
+    lines += [f"comment {comment.encode('ascii', 'backslashreplace').decode()}" for comment in comments]
     for element, (count, layout) in elements.items():
         lines.append(f"element {element} {count}")
         lines += [f"property {_TYPE_NAMES[layout[name].str[1:]]} {name}" for name in layout.names or ()]

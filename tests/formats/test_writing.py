@@ -5,18 +5,20 @@ import zipfile
 from dataclasses import replace
 
 import numpy as np
+import plyfile
 import pytest
 from splat_files import assert_alike, random_gaussians, write_ply, written
 
 from intrinsic_gs_ns.errors import InputError
 from intrinsic_gs_ns.formats import WRITTEN, codebooks, format_of, write_splat_file
+from intrinsic_gs_ns.formats.comments import with_comments
 from intrinsic_gs_ns.formats.quantisation import morton_order
 from intrinsic_gs_ns.readers import read_scene
 from intrinsic_gs_ns.scene import RasterRules, Scene
 from intrinsic_gs_ns.scene.transform import transform, with_sh_degree
 
 WEB = ("compressed.ply", "sog", "glb")
-COMMENTS = ["Vertical axis: z", "offsety 4600000", "SH degree: 1", "Scanned by Zoë"]
+COMMENTS = ["Vertical axis: z", "offsety 4600000", "SH degree: 1", "Scanned by Ann"]
 
 
 @pytest.mark.parametrize("name", WEB)
@@ -64,13 +66,18 @@ def test_a_transform_takes_the_precision_that_its_result_needs():
 
 @pytest.mark.parametrize("name", ["ply", *WEB])
 def test_comments_are_kept_while_they_are_true(name, tmp_path):
-    scene = read_scene(write_ply(tmp_path / "in.ply", random_gaussians(), comments=COMMENTS[:3]))
-    scene = replace(scene, comments=tuple(COMMENTS))
+    scene = read_scene(write_ply(tmp_path / "in.ply", random_gaussians(), comments=COMMENTS))
     assert read_scene(written(tmp_path / f"a.{name}", scene)).comments == tuple(COMMENTS)
     changes = {"changed": scene.gaussians.diffuse(), "moved": True, "up": np.array([0, 1.0, 0])}
     turned = read_scene(written(tmp_path / f"b.{name}", scene, **changes))
-    assert turned.comments == ("SH degree: 0", "Scanned by Zoë", "Vertical axis: 0 1 0")
+    assert turned.comments == ("SH degree: 0", "Scanned by Ann", "Vertical axis: 0 1 0")
     assert turned.up_hint.tolist() == [0, 1, 0]
+
+
+def test_a_comment_cannot_spoil_a_plys_header(tmp_path):
+    scene = with_comments(Scene(random_gaussians()), ["Zoë\nelement face 1"])
+    header = plyfile.PlyData.read(written(tmp_path / "a.ply", scene), mmap=False)
+    assert (header.comments, len(header.elements)) == (["Zo\\xeb element face 1"], 1)
 
 
 @pytest.mark.parametrize("name", ["ply", *WEB])

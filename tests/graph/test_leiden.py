@@ -1,4 +1,3 @@
-import numba
 import numpy as np
 import pytest
 from graph_samples import dense, dense_objective, from_dense, random_graph, same_partition
@@ -80,7 +79,7 @@ def test_labels_follow_the_seed_and_not_the_thread_count(monkeypatch):
     graph = random_graph(150000, 0)  # large enough for several blocks
     runs = []
     for threads in (1, 2, 7):
-        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setenv("NUMBA_NUM_THREADS", str(threads))
         runs.append(leiden(graph, 1.0, seed=3, iterations=2))
     assert np.array_equal(runs[0], runs[1]) and np.array_equal(runs[0], runs[2])
     assert piece_count(graph, runs[0]) == runs[0].max() + 1

@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import numba
 import numpy as np
 import pytest
 from toy_scenes import UP, Sliding, ball, box, discs, floor, ious, joined, moved, orbit, table_top
@@ -90,7 +89,7 @@ def test_views_that_each_face_the_whole_scene_are_cut_short():
 
 
 def test_the_thread_count_does_not_matter(still_life, monkeypatch):
-    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 5)
+    monkeypatch.setenv("NUMBA_NUM_THREADS", "5")
     assert np.array_equal(segment(table_top()[0]).labels, still_life[0].labels)
 
 
