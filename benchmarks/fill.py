@@ -121,7 +121,9 @@ def measure_cover(capture: Capture, result: Result, every: int, pictures: list) 
         # The labels often take in a reflection under the floor, so its height is read from around the object.
         heights = np.repeat(capture.level[rest, 2:] - centre[2], 3, axis=1)
         seen = capture.from_above(others, centre, 2 * width, 3 * band, heights)[ring]
-        centre[2] += np.median(seen[:, 0] / np.maximum(seen[:, 3], 1e-6))
+        # Other things stand on that floor, so it is among the lowest of what is seen.
+        seen = seen[seen[:, 3] > 0.3]
+        centre[2] += np.quantile(seen[:, 0] / seen[:, 3], 0.3) if len(seen) else 0
         before = capture.from_above(others, centre, 2 * width, band)[..., 3]
         if not outline.any() or before[ring].mean() < 0.4:
             continue

@@ -13,6 +13,8 @@ from ..threads import serial_blas
 FILL_PROPERTY = "filled"
 """The PLY property that is 1 on new rows."""
 _LEAST_ROWS = 10
+_WIDE = 0.03
+"""Of the object's diagonal."""
 _MOST_SKEW = 0.15
 """The surfaces around one object are square to each other, as a floor and two walls are."""
 _NAMES_IN_A_NOTE = 5
@@ -103,8 +105,9 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
     owners = np.zeros(result.labels.max() + 1, int)
     ids = [entry.id for entry in result.objects if entry.kind == "object"]
     owners[ids] = ids
-    present = posed.usable.copy()
+    present, widths = posed.usable.copy(), np.maximum.reduce(list(posed.scales.T))
     present[fill.replaced] = False
+    sample = posed.means[np.flatnonzero(present)[:: len(present) // 2000 + 1]]
     new, sources, unfilled = fill.gaussians, fill.sources, list(fill.unfilled)
     for one, body in sorted(bodies, key=lambda pair: -diagonal(pair[1].means)):
         centre, size = np.median(body.means, axis=0), diagonal(body.means)
@@ -114,16 +117,19 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
         present[one.rows] = False
         rows = rows[present[rows]]
         solid = rows[~removed[rows] & (posed.opacities[rows] > 0.2)]
+        wide = posed.diffuse().take(np.flatnonzero(present & ~removed & (widths > _WIDE * size)))
         normals: list[np.ndarray] = []
-        for plane in planes_beside(body.means, posed.means[solid], result.up):
+        for plane in planes_beside(body.means, posed.diffuse().take(solid), result.up):
             if any(abs(plane.axes[2] @ normal) > _MOST_SKEW for normal in normals):
                 continue
+            if plane.axes[2] @ result.up < -0.5 and np.mean(plane.locate(sample)[:, 2] > 0) < 0.7:
+                continue  # a ceiling has the scene under it, so this is the underside of a floor
             slab = rows[within_reach(plane.locate(posed.means[rows]))]
             slab = slab[present[slab]]
             added = np.flatnonzero(_within(new.means, centre, 2 * size))
             origins = np.r_[slab, sources[added]]
             nearby = joined([posed.take(slab).unsheared(), new.take(added)])
-            around = Surroundings(nearby, owners[result.labels[origins]], removed[origins])
+            around = Surroundings(nearby, owners[result.labels[origins]], removed[origins], wide)
             if (patch := patch_hole(plane, body, around, is_support=not normals)) is None:
                 continue
             normals.append(plane.axes[2])

@@ -12,15 +12,17 @@ from .planes import CELLS, PlaneMap
 from .quilting import Quilt, distance_from, quilt, smooth
 
 # Lengths are in cells, of which the object is about 70 wide.
-_THINNEST, _THICKEST, _STEEPEST = 0.7, 3.0, 0.25
+_THINNEST, _THICKEST, _STEEPEST = 0.7, 4.0, 0.25
 _DEEP = 35.0
 """A glossy or plain surface is partly drawn by Gaussians that lie well under it."""
 _LOW = 20.0
 """No camera sees the surface well under parts of the object that are lower than this."""
+_STANDING = 8.0
+"""What comes this close to the surface stands on it."""
 _RIM, _RING, _LONGEST_SHADOW = 3, 12, 45
-_LARGEST_COPY = 5.0
-"""A wider Gaussian would smear beyond the piece that it is copied with."""
-_SHADE = 0.88
+_WIDEST_COPY, _LONGEST_COPY = 7.0, 20.0
+"""A larger Gaussian would smear beyond its piece. Long ones draw grain and joints, which go on anyway."""
+_COVERED, _SHADE = 0.3, 0.88
 _BACKING_STEP = 2
 
 
@@ -33,6 +35,8 @@ class Surroundings:
     """(N,) the object of each, or 0 for the background."""
     gone: np.ndarray
     """(N,) bool: removed with another object, whose own hole and shadow are no example to copy."""
+    wide: Gaussians
+    """Those of the whole scene that are wide enough to show through a surface as a colour."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +67,9 @@ class _Surface:
     flat: np.ndarray
     standing: np.ndarray
     """The map of where other things rise from it."""
+    risen: np.ndarray
+    """The rows of the surroundings that lie just over it, and belong to no other object."""
+    risen_cells: np.ndarray
 
 
 def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, *, is_support: bool) -> Patch | None:
@@ -82,10 +89,11 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, *, is_sup
     near = distance < _LONGEST_SHADOW
     seen = ndimage.binary_opening(surface.covered & near, iterations=2)
     extent = _hull(seen | contact & _hull(seen | surface.standing & near))
-    solid = surface.covered & (surface.alpha > 0.6 * np.median(surface.alpha[ring & clear]))
-    bare = extent & np.where(footprint, ~solid, ~surface.covered) & (distance < _RING)
-    if not is_support and (bare & footprint).sum() < 0.1 * footprint.sum():
+    solidity = surface.alpha / np.median(surface.alpha[clear & near])
+    is_thin = ~surface.covered | (solidity < 0.6)
+    if not is_support and (extent & footprint & is_thin).sum() < 0.1 * footprint.sum():
         return None
+    bare = extent & (cv2.blur(surface.alpha, (3, 3)) < _COVERED) & (distance < _RING)
     rise = float(np.quantile(plane.locate(body.means)[:, 2], 0.98))
     marks = bare | _shadow(surface.picture, clear, distance, min(_LONGEST_SHADOW, 2 * _RIM + rise))
     marks = marks & ndimage.binary_propagation(footprint, mask=footprint | marks) | contact
@@ -94,7 +102,15 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, *, is_sup
     if not hole.any() or not known.flat[surface.cells].any():
         return None
     pieces = quilt(surface.picture, known, hole)
-    return None if pieces is None else _patch(plane, surface, pieces, hole & (contact | ~surface.standing))
+    if pieces is None:
+        return None
+    # What rises from the surface only within the footprint is a crumb of the object.
+    standing = ndimage.binary_propagation(surface.standing & (distance > _RIM), mask=surface.standing)
+    frayed = (solidity < 0.95) & (distance < 2 * _RING) & ndimage.binary_erosion(extent, iterations=_RIM)
+    opaque = hole | (footprint & extent | frayed) & ~standing
+    patch = _patch(plane, surface, pieces, hole & (contact | ~standing), opaque)
+    crumbs = surface.risen[(contact & hole & (distance_from(standing) > _RIM)).flat[surface.risen_cells]]
+    return replace(patch, replaced=np.r_[patch.replaced, crumbs])
 
 
 def within_reach(located: np.ndarray) -> np.ndarray:
@@ -113,13 +129,19 @@ def _survey(plane: PlaneMap, around: Surroundings, distance: np.ndarray) -> _Sur
     rows = np.flatnonzero(within_reach(at))
     heights, labels, kept = at[rows, 2], around.labels[rows], ~around.gone[rows]
     cells = at[rows, :2].clip(0, CELLS - 1).astype(int) @ [1, CELLS]
-    layer = np.flatnonzero(kept & (np.abs(heights) < 2 * _THICKEST))
+    layer = np.flatnonzero(kept & (np.abs(heights) < 0.75 * _LOW))
+    shown = plane.view(around.gaussians.take(rows[layer])).weights((distance > _RIM) & (distance < 2 * _RING))
+    counts, edges = np.histogram(
+        heights[layer], 40, (-_LOW, _LOW), weights=shown * np.exp(-((heights[layer] / _STANDING) ** 2))
+    )
+    top = edges[ndimage.gaussian_filter1d(counts, 2).argmax()] + 0.5
+    layer = np.flatnonzero(kept & (np.abs(heights - top) < 2 * _THICKEST))
     frame, weights = plane.view(around.gaussians.take(rows[layer])), np.zeros(len(rows))
     weights[layer] = frame.weights(distance > _RIM)
     seen = frame.blend(np.repeat(heights[layer, None], 3, axis=1))
     relief = smooth(seen[..., :1] / np.maximum(seen[..., 3:], 1e-6), seen[..., 3], 3)[..., 0]
     level, thickness, trust = (
-        np.zeros((CELLS, CELLS), np.float32),
+        np.full((CELLS, CELLS), top),
         _THICKEST,
         seen[..., 3] * (distance > _RIM),
     )
@@ -131,11 +153,17 @@ def _survey(plane: PlaneMap, around: Surroundings, distance: np.ndarray) -> _Sur
     heights = heights - level.flat[cells]
     # A pencil lies as low as the floor's own Gaussians, but is neither copied nor replaced.
     areas = np.bincount(labels, close * (distance.flat[cells] < _LONGEST_SHADOW))
-    is_own = kept & ((labels == 0) | (areas[labels] > 0.1 * areas.sum()))
+    is_own = kept & ((labels == 0) | (areas[labels] > 0.25 * areas.sum()))
     own = np.flatnonzero(is_own & (heights < 1.5 * thickness))
-    rises = (heights > np.where(is_own, 1.5 * thickness, -thickness)) & (heights < thickness + 8)
+    rises = (heights > np.where(is_own, 1.5 * thickness, -thickness)) & (heights < thickness + _STANDING)
+    risen = np.flatnonzero(is_own & (heights >= 1.5 * thickness) & (heights < thickness + _STANDING))
     gaussians = around.gaussians.take(rows[own])
     picture, alpha = plane.draw(gaussians)
+    # Trainers leave surfaces translucent where whatever lies under them gives the right colour.
+    deep = np.flatnonzero(plane.locate(around.wide.means)[:, 2] < -_DEEP)
+    under, under_alpha = plane.draw(around.wide.take(deep))
+    share = (1 - alpha) * under_alpha
+    picture += (under - picture) * (share / np.maximum(alpha + share, 1e-6))[..., None]
     top_alpha = plane.draw(gaussians.take(np.flatnonzero(heights[own] > -2 * _THICKEST)))[1]
     return _Surface(
         rows=rows[own],
@@ -146,24 +174,32 @@ def _survey(plane: PlaneMap, around: Surroundings, distance: np.ndarray) -> _Sur
         thickness=thickness,
         picture=picture,
         alpha=alpha,
-        covered=(cv2.blur(alpha, (3, 3)) > 0.3) & (cv2.blur(top_alpha, (7, 7)) > 0.1),
+        covered=(cv2.blur(alpha, (3, 3)) > _COVERED) & (cv2.blur(top_alpha, (7, 7)) > 0.1),
         flat=np.hypot(*np.gradient(relief)) < _STEEPEST,
         standing=_outline(plane, around.gaussians.take(rows[rises])),
+        risen=rows[risen],
+        risen_cells=cells[risen],
     )
 
 
-def _patch(plane: PlaneMap, surface: _Surface, pieces: Quilt, cleared: np.ndarray) -> Patch:
-    gaussians, is_top = surface.gaussians, surface.heights > -surface.thickness
-    is_small = gaussians.scales.max(axis=1) < _LARGEST_COPY * plane.cell
+def _patch(
+    plane: PlaneMap, surface: _Surface, pieces: Quilt, cleared: np.ndarray, opaque: np.ndarray
+) -> Patch:
+    """Copies in place of the rows in the `cleared` cells, and a backing that makes the `opaque` cells so."""
+    gaussians, depth = surface.gaussians, 1.5 * surface.thickness
+    is_top = surface.heights > -depth
+    is_small = (np.sort(gaussians.scales, axis=1)[:, 1:] / plane.cell < [_WIDEST_COPY, _LONGEST_COPY]).all(
+        axis=1
+    )
     copies, sources = _copies(plane, surface, np.flatnonzero(is_top & is_small), pieces)
     replaced = cleared.flat[surface.cells] & (surface.heights > -2 * _THICKEST)
     top, top_alpha = plane.draw(joined([gaussians.take(np.flatnonzero(is_top & ~replaced)), copies]))
     lost = surface.alpha - plane.draw(gaussians.take(np.flatnonzero(~replaced)))[1]
-    thin = (top_alpha < 0.95) & ((pieces.origins >= 0) | (lost > 0.1))
+    thin = (top_alpha < 0.9) & (opaque | (lost > 0.1))
     # The colour that gives the quilt's picture when it is seen through what lies on top.
     through = np.maximum(1 - top_alpha, 0.25)
     colours = smooth(top + (pieces.picture - top) / through[..., None], through, 1).clip(0, 1)
-    backing = _backing(plane, gaussians, thin, colours, surface.level - surface.thickness)
+    backing = _backing(plane, gaussians, thin, colours, surface.level - depth)
     typical = np.argmin(np.abs(surface.heights) + replaced * _DEEP)
     sources = np.r_[sources, np.full(len(backing), typical)]
     return Patch(joined([copies, backing]), surface.rows[sources], surface.rows[replaced])

@@ -16,6 +16,7 @@ CELLS = 240
 # Lengths are shares of the object's diagonal.
 _VOXEL, _NEAR, _ON_PLANE, _MOST_GAP, _MOST_SUNK = 0.02, 0.3, 0.012, 0.15, 0.08
 _TRIALS, _MOST_PLANES, _MOST_POINTS, _LEAST_POINTS = 600, 4, 3000, 20
+_POINTS_A_WIDE_ONE = 8
 _RULES = RasterRules(near=0.0, antialiased=True)
 """Antialiased, or specks smaller than a cell would seem to cover it."""
 _CAMERA_HEIGHT = 200 * CELLS
@@ -58,8 +59,8 @@ def diagonal(points: np.ndarray) -> float:
     return float(np.linalg.norm(np.ptp(np.quantile(points, [0.005, 0.995], axis=0), axis=0)))
 
 
-def planes_beside(body: np.ndarray, others: np.ndarray, up: np.ndarray) -> Iterator[PlaneMap]:
-    """Planes through many of the (M, 3) other points, with the (N, 3) body close by and on one side.
+def planes_beside(body: np.ndarray, around: Gaussians, up: np.ndarray) -> Iterator[PlaneMap]:
+    """Planes through many of the Gaussians around, with the (N, 3) body close by and on one side.
 
     RANSAC (Fischler and Bolles, 1981), the best plane first, and level ones preferred.
     """
@@ -67,7 +68,10 @@ def planes_beside(body: np.ndarray, others: np.ndarray, up: np.ndarray) -> Itera
     if not size:
         return
     body = _evenly((body - middle) / size, random)
-    others = (others - middle) / size
+    # A coarse surface has few centres, so its wide Gaussians give further points.
+    wide = around.take(np.flatnonzero(np.median(around.scales, axis=1) > _VOXEL * size))
+    offsets = random.uniform(-1, 1, (len(wide), _POINTS_A_WIDE_ONE, 3)) @ wide.axes().transpose(0, 2, 1)
+    others = (np.vstack([around.means, *(wide.means + offsets.transpose(1, 0, 2))]) - middle) / size
     others = others[((others > body.min(axis=0) - _NEAR) & (others < body.max(axis=0) + _NEAR)).all(axis=1)]
     points = _evenly(others, random, 4 * _MOST_POINTS)
     gaps = KDTree(body).query(points, distance_upper_bound=_NEAR)[0]
@@ -93,8 +97,11 @@ def planes_beside(body: np.ndarray, others: np.ndarray, up: np.ndarray) -> Itera
             heights = np.abs((points - centre) @ normal)
             on = heights < max(_ON_PLANE, np.sort(heights)[3])
         rise = float(np.mean((body - centre) @ normal))
-        if abs(rise) < _ON_PLANE:  # a flat thing shows no side, so take the upper one, or the fuller one
-            rise = normal @ up if abs(normal @ up) > 0.5 else np.mean((others - centre) @ normal)
+        # A flat thing shows no clear side, so take the upper one, or else the fuller one.
+        if abs(normal @ up) > 0.5 and abs(rise) < _MOST_SUNK:
+            rise = normal @ up
+        elif abs(rise) < _ON_PLANE:
+            rise = np.mean((others - centre) @ normal)
         axes = upright_axes(normal if rise >= 0 else -normal)
         least, most = np.quantile((body - centre) @ axes[:2].T, [0.005, 0.995], axis=0)
         centre = centre + (least + most) / 2 @ axes[:2]

@@ -44,9 +44,11 @@ def quilt(picture: np.ndarray, known: np.ndarray, hole: np.ndarray) -> Quilt | N
     numbers = np.pad(np.arange(hole[inner].size).reshape(hole[inner].shape), side)
     origins, gains = np.full(hole.shape, -1), np.ones_like(picture)
     done, filled = known.copy(), picture.copy()
+    edges = np.sqrt((np.array(np.gradient(tone, axis=(0, 1))) ** 2).sum(axis=(0, 3)))
+    lines = np.abs(features[..., 0]) + _DETAIL_SIGMA * edges
+    floor = 0.5 * lines[known].mean() + 1e-6
     while hole.any():
-        lines = np.abs(features[..., 0])
-        trust = np.where(known, 1, 0.3 * done) * (lines + lines[known].mean() + 1e-6)
+        trust = np.where(known, 1, 0.3 * done) * (lines + floor)
         priority = cv2.blur(trust.astype(np.float32), (side, side))
         y, x = np.unravel_index(np.where(hole, priority, -1).argmax(), hole.shape)
         here = np.s_[y - side : y + side, x - side : x + side]
@@ -56,7 +58,7 @@ def quilt(picture: np.ndarray, known: np.ndarray, hole: np.ndarray) -> Quilt | N
         gain = _gain(filled[here], picture[there], done[here] & known[there])
         origins[here][piece], gains[here][piece] = numbers[there][piece], gain[piece]
         filled[here][piece] = (picture[there] * gain)[piece]
-        features[here][piece] = features[there][piece]
+        features[here][piece], lines[here][piece] = features[there][piece], lines[there][piece]
         done[here] |= piece
         hole[here] &= ~piece
     return Quilt(origins[inner], gains[inner], filled[inner])

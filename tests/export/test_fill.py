@@ -186,3 +186,16 @@ def test_smoothing_keeps_a_constant_wherever_it_is_known():
     weights = np.zeros((50, 37))
     weights[3, 30] = 1
     assert np.allclose(smooth(np.where(weights[..., None], 0.7, 5), weights, 2), 0.7, atol=1e-3)
+
+
+def test_a_ceiling_is_closed_but_not_the_underside_of_a_floor():
+    above = hidden_by(tiles((0, 0, 0.5)), 0, 0.3)
+    room = joined([above, *(tiles((0, 0, -2 - step)) for step in (0, 0.1, 0.2))])[0]
+    assert look(without(result_of(room, crate()), 1)[1], eye=(0, 0.01, -1.5))[..., 3].min() > 0.9
+    cellar = joined([above, tiles((0, 0, 3))])[0]
+    assert len(without(result_of(cellar, crate()), 1)[0].gaussians) == 0
+
+
+def test_a_floor_of_a_few_wide_gaussians():
+    floor = sheet(np.zeros(3), 2, (4, 4), (0.5, 0.6, 0.4), 0.3)
+    assert_restored(without(result_of(hidden_by(floor, 0, 0.4), crate()), 1)[1], floor)
