@@ -81,7 +81,7 @@ def recover(folder: Path) -> None:
             _undo(folder, plan.parent)
 
 
-def read_whole(folder: Path, lock: str, read: Callable[[Locate], Value]) -> Value:
+def read_whole(folder: Path, lock: Path | None, read: Callable[[Locate], Value]) -> Value:
     """Call `read` on one whole state of a folder whose writers swap files while they hold `lock`.
 
     A reader that may not write cannot take the lock. It looks past an unfinished swap, and reads again if the
@@ -89,8 +89,8 @@ def read_whole(folder: Path, lock: str, read: Callable[[Locate], Value]) -> Valu
     """
     with ExitStack() as stack:
         with suppress(InputError):
-            if os.path.lexists(folder / lock):
-                stack.enter_context(locked(folder / lock))
+            if lock:
+                stack.enter_context(locked(lock))
                 recover(folder)
         while True:
             before = _stamp(folder)

@@ -1,8 +1,10 @@
 """The files of a result folder, and which of them this tool may replace."""
 
 import json
+import os
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..files import paths
 from ..files.faults import reading
-from ..files.staging import Locate, files_in, is_inside, read_whole
+from ..files.staging import Locate, Value, files_in, is_inside, locked, read_whole, recover
 from ..threads import map_threads
 from .shapes import rows_by_label
 
@@ -62,10 +64,24 @@ def rows_by_file(places: np.ndarray) -> dict[str, np.ndarray]:
     return {ply_name(place): rows for place, rows in parts if len(rows)}
 
 
+def read_folder(folder: Path, read: Callable[[Locate], Value]) -> Value:
+    """Call `read` on one whole state of the folder. Only one of format 2 gets a lock file."""
+    is_shared = any(os.path.lexists(folder / name) for name in (STATE_LOCK, ASIDE))
+    return read_whole(folder, folder / STATE_LOCK if is_shared else None, read)
+
+
+@contextmanager
+def holding(folder: Path) -> Iterator[None]:
+    """Keep the folder whole, and other writers out, for a moment."""
+    with locked(folder / STATE_LOCK):
+        recover(folder)
+        yield
+
+
 def read_summary(folder: Path, locate: Locate | None = None) -> dict[str, Any]:
     """The contents of `objects.json`."""
     if locate is None:
-        return read_whole(folder, STATE_LOCK, lambda locate: read_summary(folder, locate))
+        return read_folder(folder, lambda locate: read_summary(folder, locate))
     if not locate(SUMMARY).is_file():
         raise InputError(f"{folder} is not a result folder: it has no {SUMMARY}")
     summary = _read_json(locate(SUMMARY))

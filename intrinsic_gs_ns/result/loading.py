@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..files.faults import reading
 from ..files.paths import absolute
 from ..files.ply_elements import read_header
-from ..files.staging import Locate, read_whole
+from ..files.staging import Locate
 from ..formats import ply
 from ..formats.comments import with_comments
 from ..readers import DEMO, check_cameras, read_scene
@@ -50,7 +50,7 @@ def load_result(
             read_snapshot(locate(layout.SNAPSHOT)) if has_copy else None,
         )
 
-    stored, shown, scene = read_whole(folder, layout.STATE_LOCK, read)
+    stored, shown, scene = layout.read_folder(folder, read)
     recorded = stored.origin.source
     if isinstance(source, Scene):
         scene = source if fingerprint(source) == stored.origin.fingerprint else None
@@ -76,7 +76,7 @@ def load_result(
 def load_labels(folder: str | PathLike[str], *, granularity: float | None = None) -> np.ndarray:
     """(N,) int32 labels with the edits applied, at any granularity. This does not need the scene."""
     path = absolute(folder)
-    stored = read_whole(path, layout.STATE_LOCK, lambda locate: read_stored(path, locate))
+    stored = layout.read_folder(path, lambda locate: read_stored(path, locate))
     granularity = stored.history.granularity if granularity is None else granularity
     check_granularity(granularity)
     return apply_edits(cut(stored.grouping, granularity).labels, stored.history.edits).labels
@@ -98,9 +98,7 @@ def _open_scene(
         if source is not None or data is not None or recorded.get("dynamic"):
             raise
         try:
-            scene = read_whole(
-                folder, layout.STATE_LOCK, lambda locate: _reassemble(folder, locate, recorded)
-            )
+            scene = layout.read_folder(folder, lambda locate: _reassemble(folder, locate, recorded))
         except InputError as error:
             raise InputError(f"{lost}. The result's own copy is not whole either: {error}") from error
     return _noted(scene, f"{recorded['path']} is gone or has changed, so the result's own PLYs stand for it.")

@@ -11,10 +11,10 @@ import numpy as np
 
 from ..errors import InputError
 from ..files.paths import absolute
-from ..files.staging import locked, read_whole, replace_file
+from ..files.staging import locked, replace_file
 from . import choice, corrections, layout
 from .choice import Objects
-from .saving import holding, rewrite_files, write_folder
+from .saving import rewrite_files, write_folder
 from .segmentation import Segmentation
 from .stored import Stored, read_stored, with_history
 
@@ -88,7 +88,7 @@ class Result(Segmentation):
     def latest(self, *, granularity: float | None = None) -> Result:
         """The result as its folder holds it now, or that at another granularity."""
         folder, stored = self._own_folder()
-        now = read_whole(folder, layout.STATE_LOCK, lambda locate: read_stored(folder, locate, stored))
+        now = layout.read_folder(folder, lambda locate: read_stored(folder, locate, stored))
         return self._as(now, granularity)
 
     def commit(self, change: Callable[[Result], Result], *, granularity: float | None = None) -> Result:
@@ -97,7 +97,7 @@ class Result(Segmentation):
         This is quick, and leaves the large files to `refresh`.
         """
         folder, stored = self._own_folder()
-        with holding(folder):
+        with layout.holding(folder):
             stored = read_stored(folder, folder.joinpath, stored)
             changed = change(self._as(stored, granularity))
             if changed.history != stored.history:
@@ -109,7 +109,7 @@ class Result(Segmentation):
         """Make the folder's files show its latest result, and return that."""
         folder, stored = self._own_folder()
         with locked(folder / layout.FILES_LOCK):
-            with holding(folder):
+            with layout.holding(folder):
                 latest = self._as(read_stored(folder, folder.joinpath, stored))
             rewrite_files(latest, folder, pictures=pictures)
         return latest

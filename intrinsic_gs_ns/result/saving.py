@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..files.staging import Locate, locked, read_whole, recover, refuse_overwriting, staged
+from ..files.staging import Locate, locked, refuse_overwriting, staged
 from ..formats.ply import write_ply
 from ..scene import Scene
 from ..threads import map_threads
@@ -36,9 +36,7 @@ _ALWAYS_WRITTEN = (
 
 def check_folder(folder: Path, scene: Scene, scene_fingerprint: str) -> History:
     """Refuse now what `write_folder` would refuse after the work. Returns the edits that it would keep."""
-    history = read_whole(folder, layout.STATE_LOCK, lambda at: _survey(folder, at, scene, scene_fingerprint))[
-        1
-    ]
+    history = layout.read_folder(folder, lambda at: _survey(folder, at, scene, scene_fingerprint))[1]
     with staged(folder):
         pass
     return history
@@ -66,7 +64,7 @@ def write_folder(result: Segmentation, folder: Path, base: History | None) -> St
 
     @contextmanager
     def replacing() -> Iterator[list[str]]:
-        with locked(folder / layout.FILES_LOCK), holding(folder):
+        with locked(folder / layout.FILES_LOCK), layout.holding(folder):
             # Another run, or an edit, may have come while the files were written.
             replaced, theirs = _survey(folder, folder.joinpath, scene, origin.fingerprint)
             history = joined(theirs)
@@ -81,8 +79,7 @@ def write_folder(result: Segmentation, folder: Path, base: History | None) -> St
         write_grouping(new / layout.GROUPING, result.grouping)
         if "path" not in origin.source:
             write_snapshot(new / layout.SNAPSHOT, scene)
-        elif scene.motion is None:
-            (new / layout.VIEWING).write_text(viewing_to_json(scene), encoding="utf-8")
+        _write_viewing(new, scene, origin.source)
         _write_objects(new, shown, None, with_pictures=True)
         layout.write_checksums(new, {})
     return saved[0]
@@ -102,11 +99,13 @@ def rewrite_files(result: Segmentation, folder: Path, *, pictures: bool) -> None
     @contextmanager
     def replacing() -> Iterator[Collection[str]]:
         layout.refuse_changed(folder.joinpath, shown.checksums, gone)
-        with holding(folder):
+        with layout.holding(folder):
             yield [*gone, layout.CHECKSUMS]
 
     with staged(folder, replacing=replacing()) as new:
         files = _write_objects(new, result, (folder, shown), with_pictures=pictures)
+        if layout.VIEWING not in shown.checksums:  # as in format 1
+            _write_viewing(new, result.scene, result.origin.source)
         gone |= {name for name in shown.checksums if name.endswith(".ply") and name not in files}
         kept = {name: checksum for name, checksum in shown.checksums.items() if name not in gone}
         layout.write_checksums(new, kept)
@@ -116,14 +115,6 @@ def rewrite_files(result: Segmentation, folder: Path, *, pictures: bool) -> None
 def behind(error: InputError) -> str:
     """What to tell the user when `rewrite_files` fails."""
     return f"The edits are saved, but the folder's other files do not show them: {error}"
-
-
-@contextmanager
-def holding(folder: Path) -> Iterator[None]:
-    """Keep the folder whole, and other writers out, for a moment."""
-    with locked(folder / layout.STATE_LOCK):
-        recover(folder)
-        yield
 
 
 def _survey(folder: Path, locate: Locate, scene: Scene, scene_fingerprint: str) -> tuple[list[str], History]:
@@ -178,6 +169,12 @@ def _write_objects(
     if with_pictures:
         _write_pictures(new, result)
     return files
+
+
+def _write_viewing(folder: Path, scene: Scene, source: dict[str, Any]) -> None:
+    """With the PLYs, this stands for a static scene whose own files are gone."""
+    if "path" in source and scene.motion is None:
+        (folder / layout.VIEWING).write_text(viewing_to_json(scene), encoding="utf-8")
 
 
 def _write_pictures(folder: Path, result: Segmentation) -> None:

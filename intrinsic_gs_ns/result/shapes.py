@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -173,7 +173,7 @@ class _Plan:
 
 def measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[Bounds, Box]:
     """The bounds and the box of (M, 3) finite centres with (M,) opacities, without their strays."""
-    axes = upright_axes(up)
+    axes = _axes_of(tuple(up)).copy()
     if not len(means):
         return ([0.0] * 3, [0.0] * 3), Box(np.zeros(3), np.zeros(3), axes)
     points = np.ascontiguousarray(means.T, np.float64)
@@ -185,8 +185,14 @@ def measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[B
     return bounds, Box((low + high) / 2 @ axes, high - low, axes)
 
 
+@lru_cache(maxsize=4)
+def _axes_of(up: tuple[float, ...]) -> np.ndarray:
+    """Making them anew would be a third of the time that a small object takes."""
+    return upright_axes(np.array(up, float))
+
+
 def _is_body(points: np.ndarray, opacities: np.ndarray) -> np.ndarray:
-    """(M,) bool for (3, M) points. Thin legs reach on from the core, and strays lie beyond a near gap."""
+    """(M,) bool for (3, M) points. Thin legs reach on from the core, and strays lie beyond an empty slab."""
     step = len(opacities) // _BODY_SAMPLE + 1
     sample, weights = points[:, ::step], opacities[::step] + 1e-6
     order = np.argsort(sample, axis=1)
