@@ -24,8 +24,9 @@ _LEAST_IN_SLAB = 0.001
 _BODY_SAMPLE, _TURN_SAMPLE = 20_000, 400
 _TURNS = np.radians(np.arange(0, 180, 2))
 _DIRECTIONS = np.c_[np.cos(_TURNS), np.sin(_TURNS)]
-# A support is looked for in a level band through the base. Both lengths are shares of the box's diagonal.
+# A support is looked for in level layers from just under the base. Both lengths are shares of the box's diagonal.
 _BAND, _AROUND = 0.06, 0.15
+_LAYERS = 6
 _LEAST_SUPPORT = 3
 _GRID = 128
 
@@ -108,13 +109,13 @@ class Shapes:
         rows = self._plan.around(box.base, float(np.linalg.norm(reach)))
         x, y, z = box.axes @ (self.scene.at().means.take(rows, axis=0) - box.base).T
         near = (np.abs(x) < reach[0]) & (np.abs(y) < reach[1]) & (self.labels[rows] != label)
-        level, above = (
-            np.bincount(
-                self.labels[rows[near & (np.abs(z - height) < _BAND * diagonal)]], minlength=len(self.rows)
-            )
-            for height in (0, 2 * _BAND * diagonal)
-        )
-        scores = (level - 2 * above)[1:]
+        # Hidden Gaussians sink into a support, so it may lie a little above the base.
+        near &= (z > -_BAND * diagonal) & (z < (_LAYERS - 1) * _BAND * diagonal)
+        layers = np.minimum(z[near] / (_BAND * diagonal) + 1, _LAYERS - 1).astype(np.intp)
+        held = np.bincount(self.labels[rows[near]] * _LAYERS + layers, minlength=len(self.rows) * _LAYERS)
+        held = held.reshape(-1, _LAYERS)[1:]
+        bands = held[:, :-1] + held[:, 1:]
+        scores = (bands[:, :-2] - 2 * bands[:, 2:]).max(axis=1)
         return int(scores.argmax()) + 1 if scores.max() >= _LEAST_SUPPORT else None
 
     def _extent_key(self, label: int) -> tuple[str, bool, bytes]:

@@ -123,6 +123,22 @@ def test_format_1_opens_whole_and_is_upgraded_by_an_edit(tmp_path):
     assert before["objects"][0].keys() <= after["objects"][0].keys()
 
 
+def test_format_2_opens_whole(tmp_path):
+    """The folder must never be regenerated. Its source and its two large pictures are left out."""
+    shutil.copytree(FORMAT_1.with_name("format_2"), tmp_path, dirs_exist_ok=True)
+    before, result = contents(tmp_path), load_result(tmp_path / "result")
+    assert [(o.id, o.name, o.named_by, o.kind, o.size, o.haze) for o in result.objects] == [
+        (2, "ball", "model", "object", 50, 4),
+        (3, "table", "model", "background", 130, 0),
+        (5, "cup", "user", "object", 30, 1),
+    ]
+    assert (result.granularity, result.up.tolist(), len(result.scene.cameras)) == (-0.5, [0, 0, 1], 1)
+    assert np.array_equal(result.scene.gaussians.means, gaussians().means)
+    assert result.redo().object(2).name == "undone"
+    assert np.array_equal(result.with_edits([]).labels, LABELS)
+    assert before.items() <= contents(tmp_path).items()
+
+
 @pytest.mark.parametrize("place", ["together", "beside", "inside", "result only"])
 def test_a_moved_source_is_found_again(tmp_path, place):
     (tmp_path / "a/scans").mkdir(parents=True)

@@ -124,6 +124,7 @@ def test_a_stop_at_any_step_of_the_swap_leaves_the_earlier_result(saved, monkeyp
                 break
             except KeyboardInterrupt:
                 pass
+        (saved.folder / ".state.lock").touch()  # as a killed holder leaves it with any release of filelock
         assert load_result(saved.folder).granularity == 0
         assert {name: data for name, data in contents(saved.folder).items() if name in before} == before
         with staging.staged(saved.folder):
