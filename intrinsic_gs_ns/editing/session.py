@@ -46,11 +46,11 @@ class Session:
     def close(self) -> None:
         """Bring the folder's files and pictures up to date."""
         self._follower.cancel()
-        if self.result.folder is not None and (self._follower.has_followed or self.result.edits):
+        if self.result.folder is not None:
             try:
                 self.result.refresh(pictures=True)
             except InputError as error:
-                if self._follower.has_followed:
+                if self._follower.has_followed:  # a folder that was only looked at need not be writable
                     raise InputError(behind(error)) from error
 
     def sync(self) -> str | None:
@@ -296,7 +296,7 @@ class Session:
         try:
             return self.apply(change)
         except _Overtaken:  # never take back an edit that this user has not seen
-            return f"{self.sync()} Nothing was undone or redone."
+            return f"{self.sync() or 'Another program changed the edits.'} Nothing was undone or redone."
 
     def _commit(self, change: Callable[[Result], Result]) -> None:
         before = self.result

@@ -253,9 +253,9 @@ def _former_names(result: Segmentation, parts: Sequence[np.ndarray]) -> list[Ren
     renames = [edit for edit in single_edits(result.edits) if isinstance(edit, Rename)]
     restored = []
     for part in parts:
-        size = np.count_nonzero(part)
+        size = int(np.count_nonzero(part))
         for edit in reversed(renames) if result.labels[part.argmax()] not in result.edited.namings else ():
-            if 2 * np.count_nonzero(part[edit.rows.indices]) > max(size, len(edit.rows.indices)):
+            if 2 * int(part[edit.rows.indices].sum()) > max(size, len(edit.rows.indices)):
                 if edit.name and edit not in result.edited.namings.values():
                     restored.append(Rename(Rows.of(part), edit.name))
                 break

@@ -9,10 +9,10 @@ from ..scene.scene import MIDDLE_TIME
 from ..threads import map_threads
 from .images import numbered_overlay, over, to_bytes, write_numbers
 from .miniature import Miniature
-from .objects import rows_by_label
 from .palette import palette
 from .portraits import object_sheet
 from .segmentation import Segmentation
+from .shapes import rows_by_label
 from .showcase import best_views
 
 _FILES = ("overview.png", "objects.png", "plan.png")

@@ -8,8 +8,8 @@ from ..methods.haze import find_haze
 from ..threads import map_threads
 from .images import over, straight_rgba, to_bytes, write_captions
 from .miniature import Miniature
-from .objects import rows_by_label
 from .segmentation import Segmentation
+from .shapes import rows_by_label
 from .showcase import best_side, framing
 
 _FOV = 30.0

@@ -66,6 +66,7 @@ class Result(Segmentation):
 
     def isolate(self, mask: np.ndarray) -> tuple[Result, list[int]]:
         """A copy in which the rows of an (N,) bool mask are whole objects, and the ids of those."""
+        mask = mask & ~self.edited.deleted
         isolated = corrections.isolate(self, mask)
         return isolated, np.flatnonzero(np.bincount(isolated.labels[mask])).tolist()
 

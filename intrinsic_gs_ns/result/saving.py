@@ -18,7 +18,6 @@ from ..threads import map_threads
 from . import layout
 from .arrays import viewing_to_json, write_grouping, write_snapshot
 from .history import History, read_history
-from .layout import object_stem as object_stem
 from .objects import SceneObject
 from .origin import fingerprint
 from .segmentation import Segmentation

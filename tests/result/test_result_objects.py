@@ -5,7 +5,7 @@ from small_results import BLOB_OF_ROW, LABELS, memory_result, rows_of
 from intrinsic_gs_ns import InputError
 from intrinsic_gs_ns.result import palette
 from intrinsic_gs_ns.result.edits import Delete, Merge, Rename, Rows
-from intrinsic_gs_ns.result.objects import rows_by_label
+from intrinsic_gs_ns.result.shapes import rows_by_label
 
 
 def test_objects_come_before_background_and_floaters_whatever_their_size():
