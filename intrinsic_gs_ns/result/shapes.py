@@ -24,7 +24,7 @@ _LEAST_IN_SLAB = 0.001
 _BODY_SAMPLE, _TURN_SAMPLE = 20_000, 400
 _TURNS = np.radians(np.arange(0, 180, 2))
 _DIRECTIONS = np.c_[np.cos(_TURNS), np.sin(_TURNS)]
-# A support is looked for in level layers from just under the base. Both lengths are shares of the box's diagonal.
+# A support is looked for in level layers, from just under the base. Both are shares of the diagonal.
 _BAND, _AROUND = 0.06, 0.15
 _LAYERS = 6
 _LEAST_SUPPORT = 3
