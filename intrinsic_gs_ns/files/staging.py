@@ -117,7 +117,8 @@ def files_in(folder: Path) -> list[str]:
 
 def is_inside(name: str) -> bool:
     """Whether a name that was read from a file stays within its folder."""
-    return not Path(name).anchor and ".." not in Path(name).parts
+    path = Path(name)
+    return not path.anchor and ".." not in path.parts
 
 
 @contextmanager

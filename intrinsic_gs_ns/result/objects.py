@@ -10,7 +10,6 @@ from ..methods.grouping import COARSEST, FINEST, KINDS, WEAK_MARGIN, Grouping
 from .edits import Edited
 from .palette import palette
 from .shapes import Bounds, Box, Shapes
-from .shapes import rows_by_label as rows_by_label
 
 
 @dataclass(frozen=True, order=True)

@@ -21,7 +21,7 @@ _SLAB = 0.04
 """Of the core's diagonal."""
 _MOST_SLABS = 50
 _LEAST_IN_SLAB = 0.001
-_BODY_SAMPLE, _TURN_SAMPLE = 20_000, 400
+_BODY_SAMPLE, _TURN_SAMPLE, _SUPPORT_SAMPLE = 20_000, 400, 8000
 _TURNS = np.radians(np.arange(0, 180, 2))
 _DIRECTIONS = np.c_[np.cos(_TURNS), np.sin(_TURNS)]
 # A support is looked for in level layers, from just under the base. Both are shares of the diagonal.
@@ -107,6 +107,7 @@ class Shapes:
         diagonal = float(np.linalg.norm(box.size))
         reach = box.size[:2] / 2 + _AROUND * diagonal
         rows = self._plan.around(box.base, float(np.linalg.norm(reach)))
+        rows = rows[:: len(rows) // _SUPPORT_SAMPLE + 1]
         x, y, z = box.axes @ (self.scene.at().means.take(rows, axis=0) - box.base).T
         near = (np.abs(x) < reach[0]) & (np.abs(y) < reach[1]) & (self.labels[rows] != label)
         # Hidden Gaussians sink into a support, so it may lie a little above the base.
