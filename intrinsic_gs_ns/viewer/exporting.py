@@ -14,7 +14,7 @@ import viser
 from ..editing import Session
 from ..errors import InputError
 from ..export import export_objects
-from ..export.names import safe_name, unused
+from ..export.names import safe_name, timed_stem, unused
 from ..options import Format
 from ..result import Result
 from .compat import send_download
@@ -62,7 +62,7 @@ class Export:
         has_background = any(counts[e.id] for e in session.result.objects if e.kind == "background")
         hides_some = not np.array_equal(kept, session.present)
         lifts = scope == SELECTION or (scope == SHOWN and hides_some and not (has_background or fill))
-        stem = _stem(session, scope) + ("" if time is None else f"-time-{time:.2f}".replace(".", "_"))
+        stem = timed_stem(_stem(session, scope), session.result.scene, time)
         name = stem + _SOLID_ENDINGS.get(format, f".{format}")
         leaves_holes = not lifts and (hides_some or bool(session.result.edited.deleted.any()))
         fill = fill and leaves_holes and format not in _SOLID_ENDINGS

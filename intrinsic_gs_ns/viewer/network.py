@@ -61,9 +61,14 @@ def start_guarded(
 
 def _refuses_other_sites(host: str, port: int) -> bool:
     own_address = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
-    with closing(http.client.HTTPConnection(own_address, port, timeout=60)) as connection:
-        connection.request("GET", "/", headers={"Origin": "http://other.invalid"})
-        return connection.getresponse().status == http.client.FORBIDDEN
+
+    def is_refused(**headers: str) -> bool:
+        with closing(http.client.HTTPConnection(own_address, port, timeout=60)) as connection:
+            connection.request("GET", "/no-such-file", headers=headers)
+            return connection.getresponse().status == http.client.FORBIDDEN
+
+    # The first also makes viser stop logging a traceback for each connection that a browser leaves unused.
+    return not is_refused() and is_refused(Origin="http://other.invalid")
 
 
 def _refusal(host: str, path: str, headers: Any) -> str | None:

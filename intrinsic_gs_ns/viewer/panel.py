@@ -19,11 +19,12 @@ from .. import models
 from ..editing import Session
 from ..editing.pointer import click, drag
 from ..errors import InputError, printable
-from ..export.fill import Fill, fill_holes
+from ..export.fill import Fill
 from ..methods.grouping import COARSEST, FINEST, KINDS
 from ..scene import Gaussians
 from ..scene.scene import MIDDLE_TIME
 from .exporting import FORMATS, SCOPES, Export
+from .filling import Filler
 from .listing import Listing, Search
 from .look import TINTS, Display, Look
 from .markers import Markers
@@ -80,7 +81,7 @@ class Panel:
         self._searches: dict[Page, Search] = defaultdict(Search)
         self._listing, self._markers = Listing(session), Markers(server, display.placement)
         self._posed = self._time, session.result.scene.at()
-        self._filler = _Filler(self)
+        self._filler = Filler(session, self.later)
         self._start: tuple[list[float], Any] = [], None
         self._drawn: tuple[object, ...] = ()
         self._marked: tuple[object, ...] = ()
@@ -351,42 +352,6 @@ class Panel:
             "up": up,
         }
         self.server.flush()
-
-
-class _Filler:
-    """Fills take a second an object, so one at a time is made beside the stream."""
-
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
-        self._asked: tuple[np.ndarray, float | None] | None = None
-        self._made: Fill | None = None
-        self._is_busy = False
-
-    def fill(self, time: float | None) -> Fill | None:
-        """The fill for what is hidden and deleted now, or None until it is there."""
-        session = self._panel.session
-        removed = session.result.scene.gaussians.usable & ~session.shown
-        same_rows = self._asked is not None and np.array_equal(removed, self._asked[0])
-        if not (self._is_busy or (self._asked and same_rows and self._asked[1] == time)) and removed.any():
-            self._asked, self._is_busy = (removed, time), True
-            self._made = self._made if same_rows else None  # another moment's fill serves meanwhile
-            self._panel.later(partial(self._make, session.result, removed, time), self._keep)
-        return self._made if same_rows else None
-
-    def _make(self, *arguments: Any) -> Fill:
-        try:
-            return fill_holes(*arguments)
-        except Exception:
-            self._is_busy = False
-            raise
-
-    def _keep(self, fill: Fill) -> str | None:
-        is_news, self._made, self._is_busy = self._made is None, fill, False
-        return (
-            " ".join([f"Filled with {len(fill.gaussians):,} new Gaussians.", *fill.notes])
-            if is_news
-            else None
-        )
 
 
 def _raise(error: Exception) -> None:

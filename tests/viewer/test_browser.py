@@ -100,6 +100,29 @@ def test_toggles_clicks_and_granularity_repaint_the_picture(page):
     page.until(lambda: "data:image" in page.row(1).locator(".igs-thumbnail").get_attribute("style"))
 
 
+def test_the_list_scrolls_to_the_clicked_object(page):
+    page.type("granularity", -4)
+    for ball in (5, 0):
+        page.point(*spot(ball))
+        page.settle()
+        row, frame = (page.page.locator(name).bounding_box() for name in (".igs-selected", ".igs-list"))
+        assert frame["y"] <= row["y"] <= frame["y"] + frame["height"] - row["height"]
+
+
+def test_what_is_done_while_the_link_is_down_follows_once_it_is_back(page, panel):
+    if not hasattr(link := panel.server._websock_server, "disconnect_all_clients"):
+        pytest.skip("this viser cannot drop its connections")
+    (old,) = panel.server.get_clients()
+    link.disconnect_all_clients()
+    page.until(lambda: old not in panel.server.get_clients())
+    page.click(page.row(2))
+    page.press("Delete")
+    page.settle()
+    assert len(panel.session.result.edits) == 1 and balls_in(~panel.session.present) == [4]
+    face_the_balls(page, panel)
+    assert colour_of(page.pixels(), 4).sum() < 120
+
+
 def test_a_burst_during_a_stalled_frame_is_carried_out_whole_and_in_order(page, panel):
     page.type("granularity", -4)
     page.settle()
@@ -164,7 +187,7 @@ def test_in_a_4d_scene_the_picture_clicks_and_a_download_follow_the_time(tmp_pat
         page.field("exact").evaluate("box => box.click()")
         with page.page.expect_download() as download:
             page.press("Download")
-        assert download.value.suggested_filename == "only-object-2-time-1_00.ply"
+        assert download.value.suggested_filename == "only-object-2-t1.ply"
         download.value.save_as(tmp_path / "ball.ply")
         posed = result.scene.at(1).means[4 * BALL : 5 * BALL]
         assert np.allclose(read_scene(tmp_path / "ball.ply").gaussians.means, posed)
