@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from .export import export_objects, render_views, to_splats
     from .methods.default.settings import DefaultSettings
     from .methods.paper.settings import PaperSettings
-    from .models import Match, find, name_objects
+    from .models import Match, find, matching_ids, name_objects
     from .readers import DEMO, read_scene
     from .result import Result, SceneObject, load_labels, load_result
     from .scene import Scene
@@ -28,6 +28,7 @@ __all__ = [
     "find",
     "load_labels",
     "load_result",
+    "matching_ids",
     "name_objects",
     "read_scene",
     "render_views",
@@ -42,7 +43,7 @@ _MODULES = {
     ".export": ("export_objects", "render_views", "to_splats"),
     ".methods.default.settings": ("DefaultSettings",),
     ".methods.paper.settings": ("PaperSettings",),
-    ".models": ("Match", "find", "name_objects"),
+    ".models": ("Match", "find", "matching_ids", "name_objects"),
     ".readers": ("DEMO", "read_scene"),
     ".result": ("Result", "SceneObject", "load_labels", "load_result"),
     ".scene": ("Scene",),

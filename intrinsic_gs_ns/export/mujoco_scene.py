@@ -9,9 +9,10 @@ from PIL import Image
 
 from ..files.staging import refuse_overwriting, staged
 from ..formats import write_splat_file
+from ..result import Result
 from ..scene.transform import transform
 from ..threads import map_threads
-from .meshes import asset_rows, make_assets
+from .meshes import Asset, asset_rows, make_assets
 from .names import named_stem
 from .placement import PLACEMENTS, Placement, write_placements
 from .selection import Selected
@@ -34,17 +35,11 @@ def write_mujoco_scene(
     names = [_SCENE, *(f"{stem}.{suffix}" for stem in stems for suffix in ("obj", "png", "ply"))]
     refuse_overwriting(folder, [*names, PLACEMENTS])
     assets, whole = make_assets(selected, rows, placement), np.array(placement.of_scene)
-    bodies = [
-        Body(
-            asset.stem,
-            whole[:3, 3] - asset.similarity[:3, 3],
-            parts,
-            asset.entry.stands_on not in (None, *rows),
-        )
-        for asset, parts in zip(
-            assets, map_threads(convex_parts, [asset.mesh for asset in assets]), strict=True
-        )
-    ]
+    bodies = []
+    for asset, parts in zip(assets, map_threads(convex_parts, [asset.mesh for asset in assets]), strict=True):
+        position, support = whole[:3, 3] - asset.similarity[:3, 3], asset.entry.stands_on
+        floor = None if support is None or support in rows else position[2] + _level(result, support, asset)
+        bodies.append(Body(asset.stem, position, parts, floor))
     ground = set_down(bodies)
     whole[2, 3] -= ground
     for body in bodies:
@@ -62,6 +57,15 @@ def write_mujoco_scene(
         files = {f"{asset.stem}.ply": (asset.entry.id, asset.similarity) for asset in assets}
         write_placements(new / PLACEMENTS, result, whole, files)
     return [folder / name for name in names]
+
+
+def _level(result: Result, support: int, asset: Asset) -> float:
+    """The height of a support round an object, from that object's base."""
+    rows = result.rows_of(support)
+    points = result.scene.at().means[rows[:: len(rows) // 20_000 + 1]]
+    x, y, z = (points @ asset.similarity[:3, :3].T + asset.similarity[:3, 3]).T
+    near = (np.hypot(x, y) < asset.mesh.scale) & (abs(z) < 0.1 * asset.mesh.scale)
+    return float(np.median(z[near])) if near.any() else 0.0
 
 
 def _write_look(folder: Path, stem: str, mesh: Mesh) -> None:
@@ -83,7 +87,7 @@ def _model(bodies: list[Body]) -> Element:
     SubElement(root, "compiler", boundmass="0.001", boundinertia="1e-8")
     SubElement(root, "option", integrator="implicitfast")
     SubElement(
-        SubElement(root, "visual"), "headlight", ambient=".7 .7 .7", diffuse=".3 .3 .3", specular="0 0 0"
+        SubElement(root, "visual"), "headlight", ambient=".8 .8 .8", diffuse=".4 .4 .4", specular="0 0 0"
     )
     defaults = SubElement(root, "default")
     look = SubElement(defaults, "default", {"class": "visual"})
@@ -93,15 +97,26 @@ def _model(bodies: list[Body]) -> Element:
     assets, world, contact, equality = (
         SubElement(root, tag) for tag in ("asset", "worldbody", "contact", "equality")
     )
-    SubElement(world, "geom", name="ground", type="plane", size="0 0 1", rgba=".6 .6 .6 1")
+    squares = {
+        "builtin": "checker",
+        "rgb1": ".55 .55 .55",
+        "rgb2": ".65 .65 .65",
+        "width": "64",
+        "height": "64",
+    }
+    SubElement(assets, "texture", squares, name="ground", type="2d")
+    SubElement(assets, "material", name="ground", texture="ground", texuniform="true")
+    SubElement(world, "geom", name="ground", type="plane", size="0 0 1", material="ground")
     elements = {body: _body(body, world, assets) for body in bodies}
     for body in bodies:
         if body.pad:
             _pad(body, world if isinstance(body.pad, str) else elements[body.pad])
         if body.held_by:
             holder = body.held_by if isinstance(body.held_by, str) else body.held_by.name
-            SubElement(equality, "weld", name=body.name, body1=body.name, body2=holder)
-        for name in [other.name for other in body.overlaps] + ["world"] * bool(body.position[2] < 0):
+            SubElement(equality, "weld", name=body.name, body1=holder, body2=body.name)
+        for name in [other.name for other in body.overlaps] + ["world"] * bool(
+            body.held_by and body.position[2] < 0
+        ):
             SubElement(contact, "exclude", body1=name, body2=body.name)
     return root
 

@@ -32,7 +32,7 @@ _CRUMB = 0.005
 """Loose pieces with less of the volume are dropped."""
 _SKY = [way for way in itertools.product((-1, 0, 1), (-1, 0, 1), (0, 1)) if any(way)]
 _PHOTO = 160
-_HULLS = {"maxConvexHulls": 24, "resolution": 40_000, "maxRecursionDepth": 6, "maxNumVerticesPerCH": 32}
+_HULLS = {"maxConvexHulls": 32, "resolution": 25_000, "maxRecursionDepth": 8, "maxNumVerticesPerCH": 24}
 
 
 def closed_surface(gaussians: Gaussians, size: np.ndarray) -> Mesh:

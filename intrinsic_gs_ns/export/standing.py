@@ -13,7 +13,9 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 # In heights of the body.
-_SOLE, _DROP, _REACH = 0.06, 0.05, 0.25
+_SOLE, _SHIFT, _SUNK = 0.06, 0.05, 0.4
+_REACH = 0.25
+"""The widest gap to a support: in heights above a body, and in sizes above the ground."""
 _FOOT = 0.012
 """A foot's radius, in sizes of the body."""
 _TIPPING = np.tan(np.radians(12))
@@ -31,8 +33,8 @@ class Body:
     """(3,) of the middle of its base."""
     parts: list[ConvexHull]
     """From there."""
-    has_static_support: bool
-    """It stands on something that is no body, such as a counter."""
+    floor: float | None
+    """The height of what it stands on, if that is no body but a floor or a counter."""
     feet: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     """The centres of small spheres, from its position."""
     pad: Body | str | None = None
@@ -41,13 +43,18 @@ class Body:
     overlaps: list[Body] = field(default_factory=list)
     """The bodies that it must not collide with."""
 
-    @cached_property
+    @property
     def corners(self) -> np.ndarray:
         return np.vstack([part.points[part.vertices] for part in self.parts])
 
     @cached_property
+    def bounds(self) -> np.ndarray:
+        """(2, 3), before any cut."""
+        return np.array([self.corners.min(axis=0), self.corners.max(axis=0)])
+
+    @property
     def extent(self) -> np.ndarray:
-        return np.ptp(self.corners, axis=0)
+        return self.bounds[1] - self.bounds[0]
 
     @property
     def size(self) -> float:
@@ -57,9 +64,15 @@ class Body:
     def foot_radius(self) -> float:
         return min(_FOOT * self.size, self.extent[2] / 4)
 
+    def cut_below(self, height: float) -> None:
+        higher = [part.points for part in self.parts if part.points[:, 2].max() > height + self.foot_radius]
+        # Joggling lets Qhull take a part that has become flat.
+        cut = [ConvexHull(np.c_[p[:, :2], p[:, 2].clip(height)], qhull_options="QJ") for p in higher]
+        self.parts = [part for part in cut if part.volume > self.foot_radius**3] or self.parts
+
     def is_near(self, other: Body, margin: float) -> bool:
-        own, others = self.position + self.corners, other.position + other.corners
-        return bool((np.maximum(own.min(0) - others.max(0), others.min(0) - own.max(0)) < margin).all())
+        own, others = self.position + self.bounds, other.position + other.bounds
+        return bool((np.maximum(own[0] - others[1], others[0] - own[1]) < margin).all())
 
     def tops(self, places: np.ndarray) -> np.ndarray:
         """The heights at which upright lines through (P, 2) places leave its parts."""
@@ -77,14 +90,16 @@ class Body:
         middles = [part.points.mean(axis=0) for part in other.parts]
         points = np.vstack([other.corners, middles, other.feet]) + other.position - self.position
         planes = (part.equations for part in self.parts)
-        return max(float(-(points @ plane[:, :3].T + plane[:, 3]).max(axis=1).min()) for plane in planes)
+        radii = other.foot_radius * (np.arange(len(points)) >= len(points) - len(other.feet))
+        return max(
+            float((radii - (points @ plane[:, :3].T + plane[:, 3]).max(axis=1)).max()) for plane in planes
+        )
 
 
 def set_down(bodies: list[Body]) -> float:
     """Place the bodies from the lowest up, and return the height of the ground."""
     bodies = sorted(bodies, key=lambda body: body.position[2])
-    bulk = np.cumsum([body.extent.prod() ** 0.5 for body in bodies])
-    ground = float(bodies[np.searchsorted(bulk, 0.15 * bulk[-1])].position[2])
+    ground = _ground(bodies)
     for number, body in enumerate(bodies):
         near = [other for other in bodies[:number] if body.is_near(other, _REACH * body.size)]
         _stand(body, near, ground)
@@ -95,42 +110,49 @@ def set_down(bodies: list[Body]) -> float:
     return ground
 
 
+def _ground(bodies: list[Body]) -> float:
+    """A low one of the floors beneath the bodies, or of their bases. Small things have little say."""
+    levels = [(body.floor, body.size) for body in bodies if body.floor is not None]
+    heights, sizes = np.transpose(sorted(levels or [(body.position[2], body.size) for body in bodies]))
+    return float(heights[np.searchsorted(sizes.cumsum(), 0.2 * sizes.sum())])
+
+
 def _stand(body: Body, near: list[Body], ground: float) -> None:
-    places, height, base = _foot_places(body), body.extent[2], body.position[2]
-    beneath = body.position[:2] + np.vstack(
-        [places, places / 2, body.corners[body.corners[:, 2] < _SOLE * height, :2]]
-    )
+    height, base = body.extent[2], body.position[2]
+    low = body.corners[body.corners[:, 2] < body.bounds[0, 2] + _SUNK * height, :2]
+    beneath = body.position[:2] + np.vstack([low, low * 0.6, low * 0.2])
     supports: list[tuple[float, Body]] = []
     for other in near:
-        tops = other.tops(beneath)
-        tops = tops[abs(tops - base) < _REACH * height + 0.02 * other.size]
+        tops = other.tops(beneath) - base
+        tops = tops[
+            (tops > -_REACH * height - 0.02 * other.size) & (tops < _SUNK * height + 0.01 * other.size)
+        ]
         if len(tops) > len(beneath) / 4 and base - other.position[2] > 0.3 * other.extent[2]:
-            supports.append((float(tops.max()), other))
-    sole = 0.0
+            supports.append((base + float(tops.max()) + body.foot_radius / 2, other))
     if supports:
-        top, body.pad = max(supports, key=lambda support: support[0])
-        body.position[2] = top + body.foot_radius / 2
-    elif -_REACH * body.size < base - ground < _REACH * body.size:
-        # Across a wider gap, the feet stand for legs that the capture missed.
-        body.position[2] = max(base - _DROP * height, ground) + body.foot_radius / 2
-        sole = ground + body.foot_radius / 2 - body.position[2]
-    elif body.has_static_support and base > ground:
-        body.pad = "world"
+        level, body.pad = max(supports, key=lambda support: support[0])
+    elif -_SUNK * height < base - ground < _REACH * body.size:
+        level = ground
+    elif body.floor is not None and base > ground:
+        level, body.pad = base, "world"
     else:
         body.held_by = "world"
         return
-    body.feet = np.c_[places, np.full(len(places), sole + body.foot_radius / 2)]
+    # It moves a little at most. Feet make up for missing legs, and what has sunk in does not collide.
+    body.position[2] += max(level - base - _SUNK * height, 0) or np.clip(
+        level - base, -_SHIFT * height, _SHIFT * height
+    )
+    sole = level - body.position[2]
+    body.cut_below(sole + body.foot_radius / 2)
+    places = _foot_places(body)
+    body.feet = np.c_[places, np.full(len(places), sole + body.foot_radius)]
 
 
 def _foot_places(body: Body) -> np.ndarray:
-    """(F, 2): the outermost points of its sole, moved out on the sides where it would tip over."""
+    """(F, 2): the outermost points of its sole, and further ones on the sides where it would tip over."""
     volumes = [part.volume for part in body.parts]
     centre = np.average([part.points.mean(axis=0) for part in body.parts], axis=0, weights=volumes)
-    lowest = body.corners[:, 2].min()
-    sole = body.corners[body.corners[:, 2] <= lowest + _SOLE * body.extent[2], :2]
-    reaches = (sole - centre[:2]) @ _ROUND.T
-    least = max(_TIPPING * centre[2], 0.25 * body.extent[:2].min())
-    places = np.where(
-        reaches.max(axis=0)[:, None] < least, centre[:2] + least * _ROUND, sole[reaches.argmax(axis=0)]
-    )
-    return np.unique(places, axis=0)
+    sole = body.corners[body.corners[:, 2] <= body.corners[:, 2].min() + _SOLE * body.extent[2], :2]
+    least = max(_TIPPING * centre[2], 0.2 * body.extent[:2].min())
+    places = np.vstack([sole[(sole @ _ROUND.T).argmax(axis=0)], centre[:2] + least * _ROUND])
+    return places[ConvexHull(places).vertices]

@@ -1,0 +1,75 @@
+"""How usable the exports are: the subject's IoU, and how many objects stand in MuJoCo.
+
+    python benchmarks/assets.py demo REAL/bonsai REAL/showroom_living ...
+
+A scene is `demo`, or a folder with `scene.sog`, `truth.npz` (a label and a weight for each row) and
+`objects.json`. Scenes of the kind "subject" are scored for `--only subject`, and the others are simulated.
+"""
+
+import json
+import tempfile
+import time
+from pathlib import Path
+
+import mujoco
+import numpy as np
+import tyro
+
+import intrinsic_gs_ns as igs
+from intrinsic_gs_ns.export.subject import subject_rows
+
+IGNORED, RIGHT = 255, 0.75
+SECONDS, DEGREES = 2, 10
+
+
+def main(scenes: tyro.conf.Positional[list[Path]], results: Path | None = None) -> None:
+    """
+    Args:
+        scenes: `demo`, or folders.
+        results: A folder of result folders, named as the scenes, to use in place of segmenting them.
+    """
+    for scene in scenes:
+        source = igs.DEMO if scene.name == "demo" else scene / "scene.sog"
+        result = igs.load_result(results / scene.name) if results else igs.segment(source)
+        if scene.name == "demo":
+            right = [score.labels[0] for score in igs.evaluate(result).objects if score.iou >= RIGHT]
+            print(scene.name, simulate(result, right))
+            continue
+        truth = np.load(scene / "truth.npz")
+        labels, weights = truth["labels"], truth["weights"].astype(float) * (truth["labels"] != IGNORED)
+        if json.loads((scene / "objects.json").read_text())["kind"] == "subject":
+            found, true = subject_rows(result), labels > 0
+            print(scene.name, f"subject IoU {weights[found & true].sum() / weights[found | true].sum():.3f}")
+        else:
+            print(scene.name, simulate(result, right_objects(result.labels, labels, weights)))
+
+
+def right_objects(found: np.ndarray, true: np.ndarray, weights: np.ndarray) -> list[int]:
+    shared = np.zeros((IGNORED + 1, found.max() + 1))
+    np.add.at(shared, (true, found), weights)
+    ious = (shared / np.maximum(shared.sum(0) + shared.sum(1)[:, None] - shared, 1e-9))[1:, 1:]
+    return (np.flatnonzero(ious.max(axis=0) >= RIGHT) + 1).tolist()
+
+
+def simulate(result: igs.Result, right: list[int]) -> str:
+    """Every object is in the scene, and the right ones are scored."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.process_time()
+        path = igs.export_objects(result, folder, format="mjcf")[0]
+        seconds = time.process_time() - start
+        model = mujoco.MjModel.from_xml_path(str(path))
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, round(SECONDS / model.opt.timestep))
+    ids = np.array([int(model.body(body).name.partition("-")[0]) for body in range(1, model.nbody)])
+    stands = data.xmat[1:, 8] > np.cos(np.radians(DEGREES))
+    is_right, is_held = np.isin(ids, right), np.isin(np.arange(1, model.nbody), model.eq_obj2id)
+    moved = np.linalg.norm(data.xpos - model.body_pos, axis=1)[1:]
+    return (
+        f"{(stands & is_right).sum()} of {is_right.sum()} right objects stand, "
+        f"{(is_held & is_right).sum()} of them welded; they moved {moved[is_right].max(initial=0):.3f} at most; "
+        f"{stands.sum()} of all {len(ids)} stand, {is_held.sum()} welded; {seconds / len(ids):.2f} CPU s an object"
+    )
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
