@@ -66,8 +66,9 @@ def simulate(result: igs.Result, right: list[int]) -> str:
     moved = np.linalg.norm(data.xpos - model.body_pos, axis=1)[1:]
     return (
         f"{(stands & is_right).sum()} of {is_right.sum()} right objects stand, "
-        f"{(is_held & is_right).sum()} of them welded; they moved {moved[is_right].max(initial=0):.3f} at most; "
-        f"{stands.sum()} of all {len(ids)} stand, {is_held.sum()} welded; {seconds / len(ids):.2f} CPU s an object"
+        f"{(is_held & is_right).sum()} welded, and move {moved[is_right].max(initial=0):.3f} at most; "
+        f"{stands.sum()} of all {len(ids)} stand, {is_held.sum()} welded; "
+        f"{seconds / len(ids):.2f} CPU s an object"
     )
 
 

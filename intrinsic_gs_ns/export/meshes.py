@@ -16,7 +16,7 @@ from ..threads import map_threads
 from .names import named_stem, unused
 from .placement import PLACEMENTS, Placement, write_placements
 from .selection import Selected
-from .solid import Mesh, closed_surface
+from .solid import COLOURS, Mesh, closed_surface
 
 _MOST_GAUSSIANS = 60_000
 _TO_GLTF = np.diag([-1.0, -1.0, 1.0, 1.0])
@@ -102,7 +102,7 @@ def _write_glb(path: Path, assets: list[Asset], whole: np.ndarray) -> None:
     for asset in assets:
         mesh = Mesh(asset.mesh.vertices @ _TO_GLTF[:3, :3], asset.mesh.faces, process=False)
         # glTF's colours are linear (IEC 61966-2-1), and 8 bits of those would band in the dark.
-        srgb = asset.mesh.visual.vertex_colors / 255
+        srgb = np.asarray(asset.mesh.vertex_attributes[COLOURS])
         linear = np.where(srgb < 0.04045, srgb / 12.92, ((srgb + 0.055) / 1.055) ** 2.4)
         mesh.vertex_attributes["_COLOR_0"] = linear.astype(np.float32).clip(0, 1)
         place = np.eye(4)

@@ -10,13 +10,14 @@ from PIL import Image
 from ..files.staging import refuse_overwriting, staged
 from ..formats import write_splat_file
 from ..result import Result
+from ..result.images import to_bytes
 from ..scene.transform import transform
 from ..threads import map_threads
 from .meshes import Asset, asset_rows, make_assets
 from .names import named_stem
 from .placement import PLACEMENTS, Placement, write_placements
 from .selection import Selected
-from .solid import Mesh, convex_parts
+from .solid import COLOURS, Mesh, convex_parts
 from .standing import Body, set_down
 
 _SCENE = "scene.xml"
@@ -70,7 +71,7 @@ def _level(result: Result, support: int, asset: Asset) -> float:
 
 def _write_look(folder: Path, stem: str, mesh: Mesh) -> None:
     """MuJoCo draws no vertex colours, so each face takes one texel of a small palette."""
-    colours = mesh.visual.vertex_colors[mesh.faces, :3].mean(axis=1).astype(np.uint8)
+    colours = to_bytes(np.asarray(mesh.vertex_attributes[COLOURS])[mesh.faces].mean(axis=1))
     reduced = Image.fromarray(colours[None]).quantize(_PALETTE**2)
     palette = np.resize(np.array(reduced.getpalette(), np.uint8), (_PALETTE, _PALETTE, 3))
     Image.fromarray(palette).save(folder / f"{stem}.png")

@@ -23,6 +23,8 @@ with needing_extra("simulation", "making meshes"):
     from trimesh import Trimesh as Mesh
     from trimesh.decomposition import convex_decomposition
 
+COLOURS = "srgb"
+"""The vertex attribute of a surface's (V, 3) colours, in [0, 1]."""
 _VOXELS, _LONGEST, _MARGIN = 250_000, 160, 4
 _BLUR = 0.45
 """In voxels: enough for a flat Gaussian to leave no gaps between their centres."""
@@ -36,7 +38,7 @@ _HULLS = {"maxConvexHulls": 32, "resolution": 25_000, "maxRecursionDepth": 8, "m
 
 
 def closed_surface(gaussians: Gaussians, size: np.ndarray) -> Mesh:
-    """Watertight, with sRGB vertex colours. `size` is the (3,) extent of the box round the object."""
+    """Watertight and coloured. `size` is the (3,) extent of the box round the object."""
     typical = float(np.median(np.sort(gaussians.scales, axis=1)[:, 1]))
     size = np.maximum(size, typical) * 1.1
     step = max(float(np.cbrt(size.prod() / _VOXELS)), size.max() / _LONGEST, typical / 2)
@@ -51,7 +53,7 @@ def closed_surface(gaussians: Gaussians, size: np.ndarray) -> Mesh:
     vertices = corner + step * (vertices - 1)
     vertices[vertices[:, 2] < corner[2], 2] = 0
     mesh = Mesh(vertices, faces, process=False)
-    mesh.visual.vertex_colors = _colours(gaussians, mesh, step)
+    mesh.vertex_attributes[COLOURS] = _colours(gaussians, mesh, step)
     return mesh
 
 
@@ -116,7 +118,7 @@ def _without_crumbs(solid: np.ndarray) -> np.ndarray:
 
 
 def _colours(gaussians: Gaussians, mesh: Mesh, step: float) -> np.ndarray:
-    """(V, 3) uint8, from pictures of the Gaussians in which each vertex shows."""
+    """From pictures of the Gaussians in which each vertex shows."""
     centre, radius = mesh.bounds.mean(axis=0), mesh.scale / 2
     rules = RasterRules(near=radius)
     mean_colour = np.average(gaussians.colours, axis=0, weights=gaussians.opacities + 1e-6)
@@ -133,4 +135,4 @@ def _colours(gaussians: Gaussians, mesh: Mesh, step: float) -> np.ndarray:
         misses = (frame.depth()[y, x] - seen[:, 2]) / (3 * step)
         weights = np.maximum(mesh.vertex_normals @ way, 0.1) ** 2 / (1 + misses**2)
         sums += weights[:, None] * frame.blend(gaussians.colours)[y, x]
-    return np.rint(255 * (sums[:, :3] / sums[:, 3:]).clip(0, 1)).astype(np.uint8)
+    return (sums[:, :3] / sums[:, 3:]).clip(0, 1)

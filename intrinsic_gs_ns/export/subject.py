@@ -145,7 +145,7 @@ class _Grid:
     def _surrounded(self, body: np.ndarray, level: int) -> float:
         """How much of the band round a body is covered just below the level, on its barer sides."""
         footprint, band, depth = _surroundings(body)
-        slab = self.occupied[:, :, max(level - depth, 0) : level].any(axis=2)
+        slab = self.occupied[:, :, max(level - depth, 0) : level].max(axis=2)
         x, y = (np.argwhere(band) - np.argwhere(footprint).mean(axis=0)).T
         sectors = np.floor(np.arctan2(y, x) / (2 * np.pi) * _SECTORS).astype(int) % _SECTORS
         covered = np.bincount(sectors, slab[band], _SECTORS) / np.bincount(sectors, None, _SECTORS).clip(1)

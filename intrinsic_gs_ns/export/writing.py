@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, cast, get_args
 
 import numpy as np
 
@@ -164,7 +164,7 @@ def to_splats(
     }
 
 
-def choose_format(path: Path, format: Format | None) -> str:
+def choose_format(path: Path, format: Format | None) -> Format:
     if format is not None:
         check_choice("format", format, Format)
     if path.suffix.lower() in _OTHER_SUFFIXES:
@@ -175,7 +175,7 @@ def choose_format(path: Path, format: Format | None) -> str:
     suffix = format_of(path)
     if suffix and format not in (None, suffix) and (suffix, format) != ("glb", "mesh"):
         raise InputError(f"{path} does not go with the format {format}")
-    return format or suffix or "ply"
+    return format or cast(Format, suffix or "ply")
 
 
 @dataclass(frozen=True, eq=False)

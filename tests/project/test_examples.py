@@ -2,7 +2,8 @@
 
 A page's examples run in order, in a folder that holds `scene.ply` and the demo's result `demo-objects`.
 Python examples also find `splats`, `viewmats`, `Ks`, `width` and `height`. Every command line but a synopsis
-must parse, and it runs unless it names an input that is not there. No viewer is started.
+must parse, and it runs unless it names an input that is not there. Every recipe runs.
+No viewer is started.
 """
 
 import itertools
@@ -51,7 +52,7 @@ def demo(tmp_path_factory):
 
 
 def test_the_main_pages_have_examples():
-    assert {"README.md", "command.md", "api.md"} <= {page.name for page in PAGES}
+    assert {"README.md", "command.md", "api.md", "recipes.md"} <= {page.name for page in PAGES}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -75,5 +76,7 @@ def test_examples(page, demo, tmp_path, monkeypatch):
                 parse(example)
         else:
             job = parse(example)
-            if all(Path(word).exists() for word in inputs(example)) and "--nerfstudio" not in example:
+            can_run = all(Path(word).exists() for word in inputs(example)) and "--nerfstudio" not in example
+            assert can_run or page.name != "recipes.md"
+            if can_run:
                 job.run()
