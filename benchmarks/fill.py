@@ -17,7 +17,6 @@ from scipy import ndimage
 
 from intrinsic_gs_ns import Result, Scene, load_result, read_scene
 from intrinsic_gs_ns.export.fill import fill_holes
-from intrinsic_gs_ns.export.patching import joined
 from intrinsic_gs_ns.methods.grouping import KINDS, Grouping, Hierarchy
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.result.images import to_bytes, write_png
@@ -187,7 +186,7 @@ def measure_discs(capture: Capture, count: int, distance: Callable, pictures: li
         views = (
             gaussians.take(np.flatnonzero(near)),
             fill_holes(capture.as_result(cut), cut).applied(capture.scene, rest)[1],
-            joined([gaussians.take(rest), plain_disc(capture, inside, level, radius)]),
+            Gaussians.joined([gaussians.take(rest), plain_disc(capture, inside, level, radius)]),
         )
         true, *ours = images = [capture.photograph(view, centre, 2 * radius) for view in views]
         figures.append([measure(true, image) for measure in (distance, ssim) for image in ours])

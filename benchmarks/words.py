@@ -7,6 +7,8 @@ were labelled; the figures in brackets count those as wrong too.
 
 import json
 import re
+import sys
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from intrinsic_gs_ns import Result, load_result, segment
+from intrinsic_gs_ns import Result, find, load_result, segment
 
 IGNORED = 255
 # A noun is asked where a true name fits its pattern. What follows the slash is a right answer as well.
@@ -148,8 +150,17 @@ def judge(folder: Path, shared: np.ndarray, ask: Callable[[str], list[int]]) -> 
     return tally
 
 
-def open_result(folder: Path, results: Path | None) -> Result:
-    return load_result(results / folder.name) if results else segment(folder / "scene.sog")
+def time_queries(result: Result) -> str:
+    """The first query embeds every object, unless they are stored. The first of all loads the model too."""
+    jobs = {"first query": lambda: find(result, "chair"), "a later one": lambda: find(result, "table")}
+    if result.folder:
+        jobs["opening the result again and asking"] = lambda: find(load_result(result.folder), "lamp")
+    times = []
+    for name, job in jobs.items():
+        wall, cpu = time.perf_counter(), time.process_time()
+        job()
+        times.append(f"{name} {time.perf_counter() - wall:.2f} s ({time.process_time() - cpu:.2f} CPU)")
+    return f"{len(result.objects)} segments: {', '.join(times)}"
 
 
 def main(folder: Path, /, scenes: tuple[str, ...] = (), results: Path | None = None) -> None:
@@ -160,18 +171,18 @@ def main(folder: Path, /, scenes: tuple[str, ...] = (), results: Path | None = N
         scenes: Only these, by name.
         results: Holds a result folder for each scene, where the embeddings stay. Else scenes are segmented.
     """
-    from intrinsic_gs_ns.models import find
-
     print("| Scene | Nouns | First hit right | Repeated | F1 | Absent: no match |\n|---" + "|---:" * 5 + "|")
     total = Tally()
     for name in scenes or sorted(path.parent.name for path in folder.glob("*/truth.npz")):
-        result = open_result(folder / name, results)
+        result = load_result(results / name) if results else segment(folder / name / "scene.sog")
+        print(f"{name}, {time_queries(result)}", file=sys.stderr)
         tally = judge(
             folder / name,
             overlaps(folder / name, result.labels),
             lambda noun, result=result: [match.id for match in find(result, noun)],
         )
-        print(tally.row(name), "; ".join(tally.faults), flush=True)
+        print(tally.row(name), flush=True)
+        print("  wrong:", "; ".join(tally.faults), file=sys.stderr)
         total += tally
     print(total.row("**all**"))
 

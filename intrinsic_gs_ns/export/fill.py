@@ -46,10 +46,10 @@ class Fill:
         self, scene: Scene, rows: np.ndarray, time: float | None = None
     ) -> tuple[np.ndarray, Gaussians]:
         """`rows` without the replaced ones, then the new ones: each one's input row, and the Gaussians."""
-        from .patching import joined
-
         rows = rows[~np.isin(rows, self.replaced)]
-        return np.r_[rows, self.sources], joined([scene.at(time).take(rows).unsheared(), self.gaussians])
+        return np.r_[rows, self.sources], Gaussians.joined(
+            [scene.at(time).take(rows).unsheared(), self.gaussians]
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +97,9 @@ def _removed_objects(result: Result, removed: np.ndarray) -> Iterator[_Removed]:
 
 def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_Removed], fill: Fill) -> Fill:
     """Add to `fill`, widest object first. Each patch is part of the surface for those that follow."""
-    from .patching import Surroundings, joined, patch_hole, within_reach
+    from .patching import patch_hole
     from .planes import diagonal, planes_beside
+    from .surveying import Surroundings, within_reach
 
     bodies = [(one, posed.diffuse().take(one.body[posed.usable[one.body]])) for one in objects]
     bodies = [(one, body) for one, body in bodies if len(body) >= _LEAST_ROWS]
@@ -128,7 +129,7 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
             slab = slab[present[slab]]
             added = np.flatnonzero(_within(new.means, centre, 2 * size))
             origins = np.r_[slab, sources[added]]
-            nearby = joined([posed.take(slab).unsheared(), new.take(added)])
+            nearby = Gaussians.joined([posed.take(slab).unsheared(), new.take(added)])
             around = Surroundings(nearby, owners[result.labels[origins]], removed[origins], wide)
             if (patch := patch_hole(plane, body, around, is_support=not normals)) is None:
                 continue
@@ -136,7 +137,7 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
             is_old = patch.replaced < len(slab)
             present[slab[patch.replaced[is_old]]] = False
             staying = np.delete(np.arange(len(new)), added[patch.replaced[~is_old] - len(slab)])
-            new = joined([new.take(staying), patch.gaussians])
+            new = Gaussians.joined([new.take(staying), patch.gaussians])
             sources = np.r_[sources[staying], origins[patch.sources]]
         if not (normals or stood_on_another):
             unfilled.append(one.name)

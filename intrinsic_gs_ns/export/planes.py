@@ -53,6 +53,9 @@ class PlaneMap:
         image = self.view(gaussians).blend(gaussians.colours)
         return image[..., :3] / np.maximum(image[..., 3:], 1e-6), image[..., 3]
 
+    def outline(self, gaussians: Gaussians) -> np.ndarray:
+        return self.draw(gaussians)[1] > 0.4
+
 
 def diagonal(points: np.ndarray) -> float:
     """Of the box that holds all but the strays."""

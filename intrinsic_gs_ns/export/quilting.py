@@ -50,7 +50,7 @@ def quilt(picture: np.ndarray, known: np.ndarray, hole: np.ndarray) -> Quilt | N
     while hole.any():
         trust = np.where(known, 1, 0.3 * done) * (lines + floor)
         priority = cv2.blur(trust.astype(np.float32), (side, side))
-        y, x = np.unravel_index(np.where(hole, priority, -1).argmax(), hole.shape)
+        y, x = divmod(int(np.where(hole, priority, -1).argmax()), hole.shape[1])
         here = np.s_[y - side : y + side, x - side : x + side]
         piece = hole[here] & np.pad(np.ones((side, side), bool), side // 2)
         top, left = matcher.best(features[here], done[here], piece, (y - side, x - side))
@@ -88,7 +88,7 @@ def distance_from(mask: np.ndarray) -> np.ndarray:
 
 def _room(known: np.ndarray, side: int) -> int:
     """In how many places a square of this side lies on known cells."""
-    return np.count_nonzero(cv2.erode(np.pad(known, 1).astype(np.uint8), np.ones((side, side), np.uint8)))
+    return int(cv2.erode(np.pad(known, 1).astype(np.uint8), np.ones((side, side), np.uint8)).sum())
 
 
 def _gain(wanted: np.ndarray, offered: np.ndarray, shared: np.ndarray) -> np.ndarray:

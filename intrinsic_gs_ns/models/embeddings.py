@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Callable, Sequence
 from os import PathLike
@@ -11,12 +12,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..errors import InputError
 from ..result import Result
 from ..result.cache import read_cache, write_cache
 from ..scene import Scene
 from .encoder import Encoder, is_downloaded, open_encoder
 
 _CACHE = "embeddings"
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _RECIPE = 1
 """Raise it when the pictures change, so that stored embeddings are made again."""
 _A_SAVE = 48
@@ -35,6 +38,8 @@ class Embeddings:
     ) -> None:
         folder = Path(model).expanduser()
         self.model = os.path.realpath(folder) if folder.is_dir() else os.fspath(model)
+        if not (folder.is_dir() or _HUB_NAME.fullmatch(self.model)):
+            raise InputError(f"the model {self.model!r} is neither a folder nor a name on Hugging Face")
         # A folder's weights may be replaced by others.
         weights = sorted(folder.glob("*.safetensors"))
         self._identity = (

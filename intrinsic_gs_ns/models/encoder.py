@@ -98,7 +98,7 @@ def _load(model: str, dtype: Any) -> tuple[Any, Any]:
     from transformers import AutoModel, AutoProcessor
 
     for is_local in (True,) if Path(model).is_dir() else (True, False):
-        options = {"local_files_only": is_local, "trust_remote_code": False}
+        options: dict[str, Any] = {"local_files_only": is_local, "trust_remote_code": False}
         try:
             # A pickle could run code, and safetensors cannot.
             network = AutoModel.from_pretrained(model, dtype=dtype, use_safetensors=True, **options)

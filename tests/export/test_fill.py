@@ -199,3 +199,14 @@ def test_a_ceiling_is_closed_but_not_the_underside_of_a_floor():
 def test_a_floor_of_a_few_wide_gaussians():
     floor = sheet(np.zeros(3), 2, (4, 4), (0.5, 0.6, 0.4), 0.3)
     assert_restored(without(result_of(hidden_by(floor, 0, 0.4), crate()), 1)[1], floor)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "shape", [(0, 0, 0), (1, 0, 0), (0, 0, 1), (1, 1, 0), (1e-4, 1e-4, 1e-4), (50, 50, 1)]
+)
+def test_odd_objects_and_unusable_rows_give_finite_rows(shape):
+    floor, thing = tiles(sides=(2, 2)), crate()
+    floor.means[::50], thing.log_scales[::40] = np.nan, np.inf
+    result = result_of(floor, replace(thing, means=thing.means * np.float32(shape)))
+    assert without(result, 1)[0].gaussians.usable.all()

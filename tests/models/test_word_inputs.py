@@ -48,3 +48,8 @@ def test_without_the_extra_one_line_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(InputError, match=r"pip install \"\.\[models\]\""):
         find(memory_result(), "ball", model="not/loaded-yet")
+
+
+def test_a_missing_folder_is_not_looked_up_on_the_hub(tmp_path):
+    with pytest.raises(InputError, match="neither a folder nor a name"):
+        find(memory_result(), "ball", model=tmp_path / "gone")
