@@ -15,10 +15,13 @@ import pytest
 pytest.importorskip("nerfstudio", reason="needs nerfstudio: run .ci/nerfstudio")
 from balls_dataset import write_dataset
 from viewer_page import ask, changed_share, open_page
+from viewer_scenes import ball_on_a_floor
 
 from intrinsic_gs_ns import evaluate, export_objects, load_result, read_scene
 from intrinsic_gs_ns.editing import Session
+from intrinsic_gs_ns.export.fill import fill_holes
 from intrinsic_gs_ns.nerfstudio_plugin.viewer import running
+from intrinsic_gs_ns.scene import Camera
 from intrinsic_gs_ns.viewer.look import Look
 from intrinsic_gs_ns.viewer.network import LOOPBACK, free_port
 
@@ -93,6 +96,20 @@ def test_our_cpu_picture_is_the_one_that_splatfacto_draws(result, monkeypatch):
     assert ours.keys() == theirs.keys() and np.abs(ours["rgb"].numpy() - whole).max() > 0.3
     for name in ("rgb", "objects", "accumulation"):
         assert (ours[name] - theirs[name]).abs().mean() < 0.002
+
+
+def test_a_fill_closes_the_hole_in_nerfstudios_picture():
+    from intrinsic_gs_ns.nerfstudio_plugin.cameras import to_nerfstudio
+    from intrinsic_gs_ns.nerfstudio_plugin.painted import PaintedModel
+
+    result = ball_on_a_floor()
+    model, ball = PaintedModel(result.scene), result.labels == 1
+    above = Camera.looking_at(np.array([0, -0.1, 3]), np.zeros(3), np.eye(3)[2], fov=30, width=33, height=33)
+    covers = []
+    for fill in (None, fill_holes(result, ball)):
+        model.paint(Look(result, ~ball, np.zeros_like(ball), 0.5, fill=fill))
+        covers.append(float(model.get_outputs_for_camera(to_nerfstudio([above]))["accumulation"][16, 16]))
+    assert covers[0] < 0.1 and covers[1] > 0.8
 
 
 def test_the_panel_changes_what_nerfstudio_draws_and_leaves_the_run_alone(work, result):
