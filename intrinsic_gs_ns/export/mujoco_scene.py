@@ -1,5 +1,6 @@
 """Objects as the free bodies of a MuJoCo scene (https://mujoco.readthedocs.io/en/stable/XMLreference.html)."""
 
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -7,6 +8,7 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 import numpy as np
 from PIL import Image
 
+from ..errors import InputError
 from ..files.staging import refuse_overwriting, staged
 from ..formats import write_splat_file
 from ..result import Result
@@ -23,6 +25,8 @@ from .standing import Body, set_down
 _SCENE = "scene.xml"
 _DENSITY = 300
 """In kg/m³, between hollow furniture and solid wood."""
+_LEAST_SIZE = 0.005
+"""MuJoCo refuses the parts of smaller things, for their volume."""
 _PALETTE = 16
 """The side of a texture."""
 
@@ -32,6 +36,16 @@ def write_mujoco_scene(
 ) -> list[Path]:
     result, rows = selected.result, asset_rows(selected, exact)
     placement = Placement(result, "upright", "z", scale, time)
+    specks = [label for label in rows if result.object(label).box.size.max() * (scale or 1) < _LEAST_SIZE]
+    if len(specks) == len(rows):
+        raise InputError(
+            f"every object is under {_LEAST_SIZE:g} m, too small to simulate: give the scene's scale"
+        )
+    if specks:
+        warnings.warn(
+            f"{len(specks)} objects under {_LEAST_SIZE:g} m are too small to simulate.", stacklevel=1
+        )
+    rows = {label: own for label, own in rows.items() if label not in specks}
     stems = [named_stem(result, label) for label in rows]
     names = [_SCENE, *(f"{stem}.{suffix}" for stem in stems for suffix in ("obj", "png", "ply"))]
     refuse_overwriting(folder, [*names, PLACEMENTS])

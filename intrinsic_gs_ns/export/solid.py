@@ -48,7 +48,8 @@ def closed_surface(gaussians: Gaussians, size: np.ndarray) -> Mesh:
     opacity = opacity_grid(gaussians, corner, step, tuple(shape))
     solid = _without_crumbs(_filled(opacity >= min(_OPAQUE, opacity.max() / 3)))
     # Smoothing mirrors at the base, and the padding then closes it flat at z = 0.
-    field = np.pad(ndimage.gaussian_filter(solid.astype(np.float32), 0.6).clip(0.01, 0.99), 1)
+    smooth = ndimage.gaussian_filter(solid.astype(np.float32), 0.6)
+    field = np.pad(np.maximum(smooth, 0.55 * solid).clip(0.01, 0.99), 1)  # wires must not melt away
     vertices, faces, _, _ = marching_cubes(field, 0.4999, gradient_direction="ascent")
     vertices = corner + step * (vertices - 1)
     vertices[vertices[:, 2] < corner[2], 2] = 0
@@ -72,7 +73,7 @@ def opacity_grid(gaussians: Gaussians, corner: np.ndarray, step: float, shape: t
     """The sum of the Gaussians' opacities at each voxel. Blurred ones fade as their area grows."""
     scales = gaussians.scales.astype(np.float64) / step
     blurred = np.hypot(scales, _BLUR)
-    peaks = gaussians.opacities * np.sort(scales / blurred, axis=1)[:, 1:].prod(axis=1)
+    peaks = gaussians.opacities * np.sort(scales / blurred, axis=1)[:, 1:].prod(axis=1) + 1e-9
     directions = unit(gaussians.axes().astype(np.float64).transpose(0, 2, 1))
     reaches = 2.5 * np.sqrt(((directions * blurred[..., None]) ** 2).sum(axis=1))
     grid = np.zeros(shape, np.float32)

@@ -17,7 +17,7 @@ _REACH = 3.5
 """Half the side of the grid, in radii of the focus."""
 _LEAST_ATTENTION = 0.05
 _LEAST_SCORE = 0.2
-"""How surrounded a subject is, times the root of its share of the attention. A head on shoulders has less."""
+"""How surrounded a subject is, times the root of its share of the attention."""
 _COMPANION = 0.4
 """A separate thing belongs too if it draws this much of the main one's attention, as a second shoe does."""
 _SLAB, _BAND = 0.12, 0.25
@@ -45,13 +45,16 @@ def subject_rows(result: Result) -> np.ndarray:
     weights = few.counts * (opacities + 1e-6)
     detail = weights / np.maximum(widths, np.quantile(widths, 0.3))
     centre, radius = _focus(few, detail)
-    offsets = (few.points - centre) / radius
-    attention = detail * np.exp(-0.5 * (offsets**2).sum(axis=1))
+    attention = detail * np.exp(-0.5 * ((few.points - centre) ** 2).sum(axis=1) / radius**2)
     # Walls would tie the subject to its surroundings. But the subject itself may pass for background.
     totals = np.bincount(few.labels, attention)
     may_belong = few.is_object | (totals > 0.5 * totals.sum())[few.labels]
-    grid = _Grid((offsets / _REACH + 1) * _CELLS / 2, attention, opacities > 0.1, may_belong)
-    is_subject, is_support = grid.divide()
+    cell = 2 * _REACH * radius / _CELLS
+    points = (few.points - centre) / cell + _CELLS / 2
+    owners, spread = _spread(few, opacities, points, cell)
+    shared = attention / np.bincount(owners)
+    grid = _Grid(spread, few.labels[owners], shared[owners], opacities[owners] > 0.1, may_belong[owners])
+    is_subject, is_support = (mask[: len(points)] for mask in grid.divide())
 
     def shares(groups: np.ndarray, votes: np.ndarray) -> np.ndarray:
         """(N,): the mean vote of each row's group."""
@@ -82,13 +85,30 @@ def _focus(few: Miniature, detail: np.ndarray) -> tuple[np.ndarray, float]:
     return centre, float(np.median(distances)) or 1.0
 
 
+def _spread(
+    few: Miniature, opacities: np.ndarray, points: np.ndarray, cell: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The centres, and then points strewn over wide Gaussians, which would leave gaps. Each has its owner."""
+    areas = np.sort(few.gaussians.scales / cell, axis=1)[:, 1:].prod(axis=1)
+    counts = (opacities > 0.5) * (abs(points / _CELLS - 0.5) < 0.5).all(axis=1) * np.minimum(15 * areas, 200)
+    wide = np.repeat(np.arange(len(points)), (counts * min(1, _SAMPLE / (counts.sum() + 1))).astype(int))
+    steps = np.random.default_rng(0).uniform(-1, 1, (len(wide), 3, 1))
+    strewn = points[wide] + (few.gaussians.take(wide).axes() @ steps)[..., 0] @ few.axes.T / cell
+    return np.r_[np.arange(len(points)), wide], np.vstack([points, strewn])
+
+
 class _Grid:
     """Points in cells round the focus, with z up. A body is a boolean grid, and a level an index along z."""
 
     def __init__(
-        self, points: np.ndarray, attention: np.ndarray, is_solid: np.ndarray, may_belong: np.ndarray
+        self,
+        points: np.ndarray,
+        labels: np.ndarray,
+        attention: np.ndarray,
+        is_solid: np.ndarray,
+        may_belong: np.ndarray,
     ) -> None:
-        self.points, self.may_belong = points, may_belong
+        self.points, self.labels, self.may_belong = points, labels, may_belong
         self.cells = tuple(points.clip(0, _CELLS - 1).astype(int).T)
         is_near = ((points >= 0) & (points < _CELLS)).all(axis=1)
         self.is_solid = is_solid & is_near
@@ -129,6 +149,8 @@ class _Grid:
         for level in np.flatnonzero(above > _LEAST_ATTENTION)[:0:-1].tolist():
             body = self._standing(level)
             score = self._surrounded(body, level) * np.sqrt(self.attention[body].sum()) if body.any() else 0
+            if score > _LEAST_SCORE:
+                score *= 0.4 + 0.6 * self._wholeness(body)
             if score > best_score:
                 best, best_score = level, score
             elif best and score < 0.5 * best_score:
@@ -142,6 +164,11 @@ class _Grid:
         totals[0] = -1
         return (totals >= _COMPANION * max(totals.max(), 0))[parts]
 
+    def _wholeness(self, body: np.ndarray) -> float:
+        """The share of a body that is in segments which lie mostly within it, unlike a head on its trunk."""
+        inside = np.bincount(self.labels, body[self.cells])
+        return float(inside[2 * inside > np.bincount(self.labels)].sum() / inside.sum())
+
     def _surrounded(self, body: np.ndarray, level: int) -> float:
         """How much of the band round a body is covered just below the level, on its barer sides."""
         footprint, band, depth = _surroundings(body)
@@ -149,7 +176,7 @@ class _Grid:
         x, y = (np.argwhere(band) - np.argwhere(footprint).mean(axis=0)).T
         sectors = np.floor(np.arctan2(y, x) / (2 * np.pi) * _SECTORS).astype(int) % _SECTORS
         covered = np.bincount(sectors, slab[band], _SECTORS) / np.bincount(sectors, None, _SECTORS).clip(1)
-        return float(np.sort(covered)[: _SECTORS // 2].mean())
+        return float(np.sort(covered)[: _SECTORS // 3].mean())
 
 
 def _surroundings(body: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:

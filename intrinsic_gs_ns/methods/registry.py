@@ -1,11 +1,16 @@
 """The methods by name, and the settings that they refuse."""
 
+from __future__ import annotations
+
 from dataclasses import fields
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from ..scene import Scene
 from .default.settings import DefaultSettings
 from .paper.settings import PaperSettings
+
+if TYPE_CHECKING:  # the command's help needs this module, and should not wait for numpy
+    from ..scene import Scene
 
 Settings = DefaultSettings | PaperSettings
 PRESETS: dict[str, type[Settings]] = {"default": DefaultSettings, "paper": PaperSettings}

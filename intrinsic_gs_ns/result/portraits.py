@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..methods.haze import find_haze
 from ..threads import map_threads
 from .images import over, straight_rgba, to_bytes, write_captions
 from .miniature import Miniature
 from .segmentation import Segmentation
-from .shapes import rows_by_label
 from .showcase import best_side, framing
 
 _FOV = 30.0
@@ -51,16 +49,15 @@ def object_sheet(miniature: Miniature) -> np.ndarray:
 def _portraits(scene: Miniature, ids: Sequence[int], size: int) -> list[np.ndarray]:
     """As `Frame.blend` gives them."""
     result = scene.result
-    rows, visibility = rows_by_label(result.labels), result.grouping.visibility
 
     def draw(label: int) -> np.ndarray:
-        few = Miniature.of(result, rows[label], size**2)
+        few = Miniature.of(result, result.rows_of(label)[~result.shapes.haze(label)], size**2)
         if not len(few.rows):
             return np.zeros((size, size, 4), np.float32)
-        few = few.take(
-            np.flatnonzero(~find_haze(few.gaussians, None if visibility is None else visibility[few.rows]))
-        )
-        points = few.points[:: len(few.rows) // 1000 + 1]
+        box = result.object(label).box
+        is_body = (abs((few.gaussians.means - box.centre) @ box.axes.T) <= 0.51 * box.size).all(axis=1)
+        points = few.points[is_body] if is_body.any() else few.points
+        points = points[:: len(points) // 1000 + 1]
         (camera,) = framing(few, points, [best_side(few, scene)], fov=_FOV, size=(size, size))
         return few.frame(camera).blend(few.gaussians.colours)
 

@@ -130,7 +130,7 @@ def best_side(thing: Miniature, scene: Miniature) -> float:
     depths = offsets[:, :2] @ backs.T / radius
     spreads = depths.std(axis=0)
     leans = offsets[:, 2] @ depths / len(depths) / radius
-    coarseness = thing.gaussians.log_scales[few].sum(axis=1) - 2 * np.log(thing.counts[few])
+    coarseness = thing.gaussians.log_scales[few].clip(-30).sum(axis=1) - 2 * np.log(thing.counts[few])
     coarseness = (coarseness - coarseness.mean()) / (coarseness.std() + 1e-9)
     blurs = coarseness @ depths / len(depths) / (spreads + 0.05)
 

@@ -110,6 +110,11 @@ def test_one_glb_has_the_meshes_where_the_splats_glb_has_the_objects(room, tmp_p
     assert np.allclose(loaded.bounds, [means.min(axis=0), means.max(axis=0)], atol=0.08)
 
 
+def test_a_scene_too_small_to_simulate_asks_for_its_scale(room, tmp_path):
+    with pytest.raises(InputError, match="give the scene's scale"):
+        export_objects(room, tmp_path, format="mjcf", scale=1e-4)
+
+
 def test_the_grid_is_a_sum_of_blurred_gaussians():
     some, step, corner = gaussians().take(np.arange(40)), 0.1, np.array([-2.5, -0.5, -0.5])
     voxels = corner + step * np.stack(np.indices((50, 10, 10)), axis=-1)

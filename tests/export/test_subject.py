@@ -23,6 +23,10 @@ AROUND = {
     "cupboard": thing((2, 1, 0), (2.5, 2.5, 2), 0.05),
     "floater": thing((0.5, 0.5, 1.7), (0.55, 0.55, 1.75), 0.02, 2),
 }
+JAR = (
+    *FIGURE["trunk"][:3],
+    [((-0.2, -0.2, 0), (0.2, 0.2, 0.2), SHELL), ((-0.1, -0.1, 0.2), (0.1, 0.1, 0.4), SHELL)],
+)
 PAIR = {
     "left": thing((-0.2, -0.15, 1), (-0.05, 0.15, 1.2), 0.006),
     "right": thing((0.05, -0.15, 1), (0.2, 0.15, 1.2), 0.006),
@@ -32,8 +36,15 @@ PAIR = {
 @pytest.mark.parametrize("scale", [1, 1e-3])
 @pytest.mark.parametrize(
     ("subject", "around"),
-    [(FIGURE, AROUND), (FIGURE, {}), (PAIR, AROUND), (FIGURE, {"table": AROUND["table"]})],
-    ids=["in a room", "alone", "a pair", "on a table"],
+    [
+        (FIGURE, AROUND),
+        (FIGURE, {}),
+        (PAIR, AROUND),
+        ({"jar": JAR}, {}),
+        (FIGURE, {"plain table": thing((-0.6, -0.6, 0), (0.6, 0.6, 1), 0.1)}),
+        ({"coarse": thing((0, 0, 0), (1, 1, 1), 0.1)}, {}),
+    ],
+    ids=["in a room", "alone", "a pair", "with a knob", "on a plain table", "of few Gaussians"],
 )
 def test_the_subject_is_all_its_parts_and_nothing_else(subject, around, scale):
     result = room_result(subject | around, scale=scale)
