@@ -150,7 +150,7 @@ class _Grid:
             body = self._standing(level)
             score = self._surrounded(body, level) * np.sqrt(self.attention[body].sum()) if body.any() else 0
             if score > _LEAST_SCORE:
-                score *= 0.4 + 0.6 * self._wholeness(body)
+                score *= 0.25 + 0.75 * self._wholeness(body)
             if score > best_score:
                 best, best_score = level, score
             elif best and score < 0.5 * best_score:
