@@ -1,4 +1,4 @@
-"""How usable the exports are: the subject's IoU, and how many objects stand in MuJoCo.
+"""The subject's IoU, how many objects stand in MuJoCo, and what the pictures cost.
 
     python benchmarks/assets.py demo REAL/bonsai REAL/showroom_living ...
 
@@ -7,8 +7,11 @@ A scene is `demo`, or a folder with `scene.sog`, `truth.npz` (a label and a weig
 """
 
 import json
+import subprocess
+import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import mujoco
@@ -17,20 +20,26 @@ import tyro
 
 import intrinsic_gs_ns as igs
 from intrinsic_gs_ns.export.subject import subject_rows
+from intrinsic_gs_ns.result.images import write_png
+from intrinsic_gs_ns.result.overview import pictures
 
 IGNORED, RIGHT = 255, 0.75
 SECONDS, DEGREES = 2, 10
 
 
-def main(scenes: tyro.conf.Positional[list[Path]], results: Path | None = None) -> None:
+def main(scenes: tyro.conf.Positional[list[Path]], results: Path | None = None, timed: bool = False) -> None:
     """
     Args:
         scenes: `demo`, or folders.
         results: A folder of result folders, named as the scenes, to use in place of segmenting them.
+        timed: Time the pictures against the whole command, in place of the scores.
     """
     for scene in scenes:
         source = igs.DEMO if scene.name == "demo" else scene / "scene.sog"
         result = igs.load_result(results / scene.name) if results else igs.segment(source)
+        if timed:
+            print(scene.name, picture_share(source, result))
+            continue
         if scene.name == "demo":
             right = [score.labels[0] for score in igs.evaluate(result).objects if score.iou >= RIGHT]
             print(scene.name, simulate(result, right))
@@ -42,6 +51,27 @@ def main(scenes: tyro.conf.Positional[list[Path]], results: Path | None = None) 
             print(scene.name, f"subject IoU {weights[found & true].sum() / weights[found | true].sum():.3f}")
         else:
             print(scene.name, simulate(result, right_objects(result.labels, labels, weights)))
+
+
+def picture_share(source: Path, result: igs.Result) -> str:
+    """The faster of two runs each, so that nothing is compiled. Both write their files."""
+
+    def command(folder: Path) -> None:
+        words = [sys.executable, "-m", "intrinsic_gs_ns", source, "--output-dir", folder]
+        subprocess.run(words, check=True, capture_output=True)
+
+    def draw(folder: Path) -> None:
+        for name, image in pictures(result).items():
+            write_png(folder / name, image)
+
+    def seconds(job: Callable[[Path], None]) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            start = time.perf_counter()
+            job(Path(folder))
+            return time.perf_counter() - start
+
+    whole, drawing = (min(seconds(job) for _ in range(2)) for job in (command, draw))
+    return f"the pictures take {drawing:.2f} s of {whole:.2f} s, or {drawing / whole:.0%}"
 
 
 def right_objects(found: np.ndarray, true: np.ndarray, weights: np.ndarray) -> list[int]:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from ..errors import InputError
-from .shared import Choice, Direction, Flag, Opening, ResultFolder
+from .shared import Choice, Direction, Flag, Opening, ResultFolder, direction
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -101,5 +101,5 @@ class Edit:
         if self.name is not None:
             result = result.rename(ids, self.name)
         if self.up:
-            result = result.set_up(self.up[0] if len(self.up) == 1 else self.up)  # type: ignore[arg-type]
+            result = result.set_up(direction(self.up))
         return as_one(before, result)

@@ -15,7 +15,7 @@ from ..methods.paper.settings import PaperSettings
 from ..methods.registry import PRESETS, Settings
 from ..options import Device, Only
 from .export import Export
-from .shared import Direction, Flag, Selection, check_address, serve
+from .shared import Direction, Flag, Selection, check_address, direction, serve
 
 
 class _Unchecked:
@@ -76,7 +76,7 @@ class _Options:
                 path,
                 **reading,
                 preset=settings,
-                up=self.up[0] if self.up and len(self.up) == 1 else self.up,  # type: ignore[arg-type]
+                up=direction(self.up),
                 granularity=self.granularity,
                 seed=self.seed,
                 device=self.device,

@@ -101,6 +101,11 @@ class Selection(Choice):
         return flags | {"objects": self.ids(result, self.named(result))}
 
 
+def direction(words: tuple[str, ...] | None) -> Any:
+    """What `up_vector` takes: the name of an axis, or three numbers."""
+    return words[0] if words and len(words) == 1 else words
+
+
 def serve(result: Result, host: str | None, port: int | None, *, nerfstudio: bool = False) -> None:
     if nerfstudio:
         from ..nerfstudio_plugin.viewer import serve as run

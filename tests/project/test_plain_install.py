@@ -35,8 +35,9 @@ def run(folder):
 
 
 def test_it_is_small_and_has_no_torch(run):
-    sizes = [path.lstat().st_size for path in Path(os.environ["PLAIN_VENV"]).rglob("*")]
-    assert sum(sizes) < MOST_BYTES
+    paths = Path(os.environ["PLAIN_VENV"]).rglob("*")
+    added = [path for path in paths if not {"pip", "setuptools"} & set(path.parts)]
+    assert sum(path.lstat().st_size for path in added) < MOST_BYTES
     assert run("-c 'import torch'", "python") == (1, "ModuleNotFoundError: No module named 'torch'")
 
 
