@@ -1,6 +1,10 @@
 """Meshes and MuJoCo scenes, in trimesh and in MuJoCo itself."""
 
+import importlib
 import json
+import os
+import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -113,6 +117,32 @@ def test_one_glb_has_the_meshes_where_the_splats_glb_has_the_objects(room, tmp_p
 def test_a_scene_too_small_to_simulate_asks_for_its_scale(room, tmp_path):
     with pytest.raises(InputError, match="give the scene's scale"):
         export_objects(room, tmp_path, format="mjcf", scale=1e-4)
+
+
+def test_a_name_stays_text(room, tmp_path):
+    name = '../<a b="&盆栽">'
+    renamed = room.rename(["vase"], name)
+    scene = export_objects(renamed, tmp_path / "mjcf", [name], format="mjcf")[0]
+    assert mujoco.MjModel.from_xml_path(str(scene)).body(1).name.endswith("-a-b-盆栽")
+    (path,) = export_objects(renamed, tmp_path / "mesh", [name], format="mesh")
+    assert path.parent == tmp_path / "mesh" and trimesh.load(path).graph.nodes_geometry == [name]
+
+
+@pytest.mark.skipif("NODE_TOOLS" not in os.environ, reason="NODE_TOOLS names no folder with gltf-validator")
+def test_khronoss_validator_accepts_a_mesh(room, tmp_path):
+    (path,) = export_objects(room, tmp_path / "vase.glb", ["vase"], format="mesh")
+    code = """const bytes = new Uint8Array(require("fs").readFileSync(process.argv[1]));
+    require("gltf-validator").validateBytes(bytes).then((report) => console.log(JSON.stringify(report)))"""
+    report = json.loads(subprocess.check_output(["node", "-e", code, path], cwd=os.environ["NODE_TOOLS"]))
+    assert report["info"]["totalTriangleCount"] > 100
+    assert report["issues"]["numErrors"] == 0, report["issues"]
+
+
+def test_the_demos_toys_stand(monkeypatch, capsys):
+    monkeypatch.syspath_prepend(Path(__file__).resolve().parents[2] / "benchmarks")
+    importlib.import_module("assets").main([Path("demo")])
+    standing, right = map(int, re.match(r"demo (\d+) of (\d+) right", capsys.readouterr().out).groups())
+    assert right >= 4 and standing >= 0.9 * right
 
 
 def test_the_grid_is_a_sum_of_blurred_gaussians():
