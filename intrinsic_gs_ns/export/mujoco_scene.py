@@ -27,6 +27,8 @@ _DENSITY = 300
 """In kg/m³, between hollow furniture and solid wood."""
 _LEAST_SIZE = 0.005
 """MuJoCo refuses the parts of smaller things, for their volume."""
+_STIFF = "0.999 0.999 0.001"
+"""With the default impedance, a weld sags under what stands on its body."""
 _PALETTE = 16
 """The side of a texture."""
 
@@ -128,7 +130,7 @@ def _model(bodies: list[Body]) -> Element:
             _pad(body, world if isinstance(body.pad, str) else elements[body.pad])
         if body.held_by:
             holder = body.held_by if isinstance(body.held_by, str) else body.held_by.name
-            SubElement(equality, "weld", name=body.name, body1=holder, body2=body.name)
+            SubElement(equality, "weld", name=body.name, body1=holder, body2=body.name, solimp=_STIFF)
         for name in [other.name for other in body.overlaps] + ["world"] * bool(
             body.held_by and body.position[2] < 0
         ):
