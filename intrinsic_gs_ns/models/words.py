@@ -43,7 +43,10 @@ _NO_THINGS = (
 """Rivals that scraps and background look like. They name nothing."""
 _LEAST_ROWS = {"object": 50, "background": 1000}
 """A smaller segment is a blur from any side."""
-_MATCH, _BEHIND_THE_BEST = -3.8, 2.0
+_MATCH, _SURE, _BEHIND_THE_BEST = -3.8, -1.0, 2.0
+"""Margins. No object has to keep up with a best match that is more than sure."""
+_ALIKE, _LIKENESS = 0.4, 3.0
+"""The cosine to the best match from which an object gains, and how much margin a unit of it is worth."""
 _NAME, _OWN_NAME = -1.2, -2.2
 """A word of the user's own has to get past near-synonyms among the rivals, as a query has."""
 _ENDINGS = (("(?<!s)s", ""), ("(?<=[sxh])es", ""), ("ies", "y"), ("ves", "f"))
@@ -80,10 +83,18 @@ def find(
     entries, embeddings = _drawable(result), Embeddings(result, model, device, on_stage)
     if not entries:
         return []
-    margins = _margins(embeddings, entries, embeddings.of_queries(_readings(query))).max(axis=1)
-    least = max(_MATCH, min(margins.max(), -1.0) - _BEHIND_THE_BEST)
-    scores = 1 / (1 + np.exp(_MATCH - margins))
-    order = [index for index in np.argsort(-margins, kind="stable") if margins[index] >= least]
+    texts, looks = embeddings.of_queries(_readings(query)), _looks(embeddings, entries)
+    margins = _margins(embeddings, looks, texts).max(axis=1)
+    best = int(margins.argmax())
+    if margins[best] < _MATCH:
+        return []
+    # Like things get like answers: the eighth chair, seen from behind, still looks like the first.
+    traits = unit(looks - looks.mean(axis=0))
+    votes = margins + _LIKENESS * (traits @ traits[best] - _ALIKE)
+    votes[best] = max(votes.max(), margins[best])
+    least = max(_MATCH, min(margins[best], _SURE) - _BEHIND_THE_BEST)
+    order = sorted(np.flatnonzero(votes >= least), key=lambda index: (index != best, -votes[index]))
+    scores = 1 / (1 + np.exp(_MATCH - votes))
     return [Match(entries[index].id, entries[index].name, round(float(scores[index]), 3)) for index in order]
 
 
@@ -125,7 +136,8 @@ def name_objects(
     entries = [entry for entry in _drawable(result) if entry.kind == "object" and entry.named_by != "user"]
     ids_by_word = defaultdict(list)
     if entries:
-        margins = _margins(embeddings, entries, embeddings.of_words([word.lower() for word in words]))
+        texts = embeddings.of_words([word.lower() for word in words])
+        margins = _margins(embeddings, _looks(embeddings, entries), texts)
         for entry, row in zip(entries, margins, strict=True):
             if row.max() >= (_NAME if vocabulary is None else _OWN_NAME):
                 ids_by_word[words[row.argmax()]].append(entry.id)
@@ -168,8 +180,11 @@ def _drawable(result: Result) -> list[SceneObject]:
     return [entry for entry in result.objects if entry.size >= _LEAST_ROWS.get(entry.kind, np.inf)]
 
 
-def _margins(embeddings: Embeddings, entries: list[SceneObject], texts: np.ndarray) -> np.ndarray:
+def _looks(embeddings: Embeddings, entries: list[SceneObject]) -> np.ndarray:
+    return unit(embeddings.of_objects([entry.id for entry in entries]).sum(axis=1))
+
+
+def _margins(embeddings: Embeddings, looks: np.ndarray, texts: np.ndarray) -> np.ndarray:
     """(objects, texts): the log of the odds of each text against all the rivals together."""
     rivals = embeddings.of_words([*read_vocabulary(THINGS), *_NO_THINGS])
-    looks = unit(embeddings.of_objects([entry.id for entry in entries]).sum(axis=1))
     return looks @ texts.T - np.logaddexp.reduce(looks @ rivals.T, axis=1, keepdims=True)
