@@ -174,8 +174,8 @@ def plain_disc(capture: Capture, like: Gaussians, centre: np.ndarray, radius: fl
     )
 
 
-def measure_discs(capture: Capture, count: int, distance: Callable, pictures: list) -> list[list[float]]:
-    """For each disc: the feature distance of the fill and of the plain disc, and then the SSIM of both."""
+def measure_discs(capture: Capture, count: int, distance: Callable, pictures: list) -> list:
+    """For each disc: (2, 3), the two feature distances and the SSIM, of the fill and of the plain disc."""
     gaussians, figures = capture.scene.gaussians, []
     for centre, radius in open_places(capture, count):
         offsets = capture.level - centre
@@ -189,25 +189,31 @@ def measure_discs(capture: Capture, count: int, distance: Callable, pictures: li
             Gaussians.joined([gaussians.take(rest), plain_disc(capture, inside, level, radius)]),
         )
         true, *ours = images = [capture.photograph(view, centre, 2 * radius) for view in views]
-        figures.append([measure(true, image) for measure in (distance, ssim) for image in ours])
-        print("  disc:", *(f"{figure:.3f}" for figure in figures[-1]), flush=True)
+        figures.append([[*distance(true, image), ssim(true, image)] for image in ours])
+        print("  disc:", *(f"{figure:.3f}" for figure in np.ravel(figures[-1])), flush=True)
         pictures.append(lambda images=images: images)
     return figures
 
 
-def feature_distance() -> Callable[[np.ndarray, np.ndarray], float]:
-    """LPIPS without its learnt weights (Zhang and others, 2018), on four early layers of ResNet-50."""
+def feature_distance() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    """LPIPS without its learnt weights (Zhang and others, 2018), on four early layers of ResNet-50.
+
+    It compares place by place, so it favours a blur over the right texture out of step. The second distance
+    compares the same features' means and deviations over the picture, as style losses do (Gatys and others).
+    """
     import torch
     from transformers import AutoModel
 
     network = AutoModel.from_pretrained("microsoft/resnet-50").eval()
 
-    def distance(*images: np.ndarray) -> float:
+    def distance(*images: np.ndarray) -> np.ndarray:
         batch = (np.array(images) - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
         with torch.inference_mode():
             layers = network(torch.tensor(batch).float().permute(0, 3, 1, 2), output_hidden_states=True)
             units = [torch.nn.functional.normalize(layer, dim=1) for layer in layers.hidden_states[:4]]
-            return float(np.mean([((a - b) ** 2).sum(dim=0).mean().item() for a, b in units]))
+            moments = [torch.cat(torch.std_mean(layer, dim=(2, 3)), dim=1) for layer in units]
+            by_place = [((a - b) ** 2).sum(dim=0).mean().item() for a, b in units]
+            return np.mean([by_place, [(a - b).norm().item() for a, b in moments]], axis=1)
 
     return distance
 
@@ -255,9 +261,11 @@ def main(
         print(f"\n{len(covers)} objects: cover {before.mean():.1%} bare, {after.mean():.1%} filled;")
         print(f"95% covered under {np.mean(before >= 0.95):.0%} and {np.mean(after >= 0.95):.0%} of them.")
     if figures:
-        fill, plain, fill_ssim, plain_ssim = np.array(figures).T
-        print(f"\n{len(figures)} discs: feature distance {fill.mean():.3f} filled, {plain.mean():.3f} plain;")
-        print(f"fill closer in {np.sum(fill < plain)}; SSIM {fill_ssim.mean():.3f}, {plain_ssim.mean():.3f}.")
+        print(f"\n| {len(figures)} discs | Filled | Plain | Fill is better in |\n|---|---:|---:|---:|")
+        measures = {"Feature distance": -1, "Texture distance": -1, "SSIM": 1}
+        for (measure, sign), (fill, plain) in zip(measures.items(), np.array(figures).T, strict=True):
+            wins = np.sum(sign * (fill - plain) > 0)
+            print(f"| {measure} | {fill.mean():.3f} | {plain.mean():.3f} | {wins} |")
 
 
 if __name__ == "__main__":

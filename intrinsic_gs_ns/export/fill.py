@@ -131,7 +131,7 @@ def _fill(result: Result, posed: Gaussians, removed: np.ndarray, objects: list[_
             origins = np.r_[slab, sources[added]]
             nearby = Gaussians.joined([posed.take(slab).unsheared(), new.take(added)])
             around = Surroundings(nearby, owners[result.labels[origins]], removed[origins], wide)
-            if (patch := patch_hole(plane, body, around, is_support=not normals)) is None:
+            if (patch := patch_hole(plane, body, around, result.up)) is None:
                 continue
             normals.append(plane.axes[2])
             is_old = patch.replaced < len(slab)

@@ -28,17 +28,20 @@ class Patch:
     """The rows of the surroundings that it takes the place of."""
 
 
-def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, *, is_support: bool) -> Patch | None:
+def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.ndarray) -> Patch | None:
     """Cover what `body` hid of the plane. None if no surface lies around it there, or there is no need.
 
-    The object's support always has a contact shadow. Another surface is left alone unless it has a hole.
+    A level surface always has a contact shadow. A wall is left alone unless it has a hole.
     """
+    cosine = abs(plane.axes[2] @ up)
+    is_level, is_wall = cosine > 0.9, cosine < 0.2
     footprint, contact = _footprints(plane, body)
     distance = distance_from(footprint)
     surface = survey(plane, around, distance)
     free = distance_from(surface.standing) > RIM
     clear, ring = surface.covered & free, (distance > RIM) & (distance < RIM + RING)
-    least = max((0.15 if is_support else 0.25) * ring.sum(), 0.4 * (ring & free).sum())
+    # Clutter holds slanting planes by chance, so one of those must be seen on most sides.
+    least = max((0.15 if is_level else 0.25 if is_wall else 0.6) * ring.sum(), 0.4 * (ring & free).sum())
     if (ring & clear & surface.flat).sum() <= least:
         return None
     # The surface may end under the object, as a table does under an overhang, unless a wall hems it in.
@@ -47,7 +50,7 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, *, is_sup
     extent = _hull(seen | contact & _hull(seen | surface.standing & near))
     solidity = surface.alpha / np.median(surface.alpha[clear & near])
     is_thin = ~surface.covered | (solidity < 0.6)
-    if not is_support and (extent & footprint & is_thin).sum() < 0.1 * footprint.sum():
+    if is_wall and (extent & footprint & is_thin).sum() < 0.1 * footprint.sum():
         return None
     bare = extent & (cv2.blur(surface.alpha, (3, 3)) < COVERED) & (distance < RING)
     rise = float(np.quantile(plane.locate(body.means)[:, 2], 0.98))

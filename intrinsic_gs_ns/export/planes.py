@@ -115,7 +115,7 @@ def planes_beside(body: np.ndarray, around: Gaussians, up: np.ndarray) -> Iterat
 
 def _rests_on(heights: np.ndarray) -> np.ndarray:
     """Whether a body whose points are at these (..., N) heights reaches a plane, but not through it."""
-    return (heights < _MOST_GAP).any(axis=-1) & (np.mean(heights < -_MOST_SUNK, axis=-1) < 0.03)
+    return (heights < _MOST_GAP).any(axis=-1) & (np.mean(heights < -_MOST_SUNK, axis=-1) < 0.1)
 
 
 def _evenly(points: np.ndarray, random: np.random.Generator, count: int = _MOST_POINTS) -> np.ndarray:

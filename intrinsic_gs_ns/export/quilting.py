@@ -13,8 +13,8 @@ from scipy import fft
 _SIDES = (36, 24, 16, 10, 6)
 """Of a piece, in cells. The largest that the picture can supply is taken, as it keeps a pattern best."""
 _DETAIL_SIGMA = 4.0
-_TONE_WEIGHT = 0.6
-"""Tone counts less than detail in a match, since a gain can correct it."""
+_TONE_WEIGHT = 1.2
+"""Against detail, in a match. With less, a piece of wood may be laid into a grey rug."""
 _MOST_GAIN, _MOST_TINT, _GAIN_REACH = 1.6, 1.06, 14.0
 _DARK = 0.03
 
