@@ -1,4 +1,4 @@
-"""Wrong cameras would give a wrong result silently, so renders are compared with their photographs."""
+"""Photographs of another scene would mislead in silence, so they are compared with renders."""
 
 from dataclasses import replace
 
@@ -16,7 +16,10 @@ _LEAST_AGREEMENT = 0.4
 
 
 def check_cameras(scene: Scene) -> Scene:
-    """The scene as it is, or with a note and without its dataset if the two do not belong together."""
+    """The scene as it is, or with a note and without photographs if the two do not belong together.
+
+    The cameras stay. They may be right all the same, and a render is true from wherever it is drawn.
+    """
     views = [camera for camera in scene.views("train") or scene.cameras if camera.photo]
     if not views:
         return scene
@@ -27,10 +30,11 @@ def check_cameras(scene: Scene) -> Scene:
     if any(_agreement(scene, camera, sampled) >= _LEAST_AGREEMENT for camera, sampled in attempts):
         return scene
     note = (
-        f"The scene does not look like {tried[0].photo} from that camera, so the dataset's cameras and "
-        "photographs are not used. Is it the dataset that this model was trained on, in the same frame?"
+        f"The scene does not look like {tried[0].photo} from that camera, so the photographs are not used. "
+        "Unless it was trained with masks: is this the model's dataset, and in the same frame?"
     )
-    return replace(scene, cameras=(), notes=(*scene.notes, note))
+    cameras = tuple(replace(camera, photo=None) for camera in scene.cameras)
+    return replace(scene, cameras=cameras, notes=(*scene.notes, note))
 
 
 def _agreement(scene: Scene, camera: Camera, sampled: bool) -> float:

@@ -11,8 +11,8 @@ from .projection import (
     CONIC_XX,
     CONIC_XY,
     CONIC_YY,
+    INVERSE_DEPTH,
     MIN_ALPHA,
-    NEARNESS,
     OPACITY,
     REACH_Y,
     SLOPE_X,
@@ -203,7 +203,7 @@ def survey_tiles(
             row = rows[splat]
             red, green, blue = colours[row, 0], colours[row, 1], colours[row, 2]
             slope_x, slope_y = splats[splat, SLOPE_X], splats[splat, SLOPE_Y]
-            corner = splats[splat, NEARNESS] + slope_x * (f32(left + 0.5) - splats[splat, X])
+            corner = splats[splat, INVERSE_DEPTH] + slope_x * (f32(left + 0.5) - splats[splat, X])
             corner += slope_y * (f32(top + 0.5) - splats[splat, Y])
             total, place = f32(0), f32(entry - starts[tile])
             for pixel in range(begin, end):
@@ -214,19 +214,19 @@ def survey_tiles(
                 state[_C + pixel] += weight * blue
                 state[_D + pixel] = before + weight
                 middle = max(min(before + weight, f32(0.7)) - max(before, f32(0.3)), f32(0))
-                nearness = corner + slope_x * state[_COLUMN + pixel] + slope_y * state[_LINE + pixel]
-                state[_E + pixel] += middle * nearness
+                inverse_depth = corner + slope_x * state[_COLUMN + pixel] + slope_y * state[_LINE + pixel]
+                state[_E + pixel] += middle * inverse_depth
                 state[_F + pixel] = place if weight > state[_G + pixel] else state[_F + pixel]
                 state[_G + pixel] = max(state[_G + pixel], weight)
             sums[entry] = total
         for line in range(min(TILE, image.shape[0] - top)):
             for column in range(min(TILE, image.shape[1] - left)):
                 cell, y, x = u64(line * TILE + column), top + line, left + column
-                alpha, nearness = state[_D + cell], state[_E + cell]
+                alpha, inverse_depth = state[_D + cell], state[_E + cell]
                 image[y, x, 0] = state[_A + cell] * f32(255)
                 image[y, x, 1] = state[_B + cell] * f32(255)
                 image[y, x, 2] = state[_C + cell] * f32(255)
                 depth_image[y, x], row_image[y, x] = 0, -1
-                if alpha > 0.5 and nearness > 0:
-                    depth_image[y, x] = nearness / (min(alpha, f32(0.7)) - f32(0.3))
+                if alpha > 0.5 and inverse_depth > 0:
+                    depth_image[y, x] = inverse_depth / (min(alpha, f32(0.7)) - f32(0.3))
                     row_image[y, x] = rows[entries[starts[tile] + int(state[_F + cell])]]

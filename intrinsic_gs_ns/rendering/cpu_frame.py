@@ -17,9 +17,11 @@ from .tiles import bin_splats
 class CpuFrame(Frame):
     """Projects and sorts once, so each further image of the view costs only its blending."""
 
-    def __init__(self, gaussians: Gaussians, camera: Camera, rules: RasterRules) -> None:
+    def __init__(
+        self, gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
+    ) -> None:
         super().__init__(gaussians, camera, rules)
-        splats, self.rows = project(gaussians, self.camera, rules)
+        splats, self.rows = project(gaussians, self.camera, rules, among)
         self.tiles = bin_splats(splats, camera.width, camera.height, rules.max_alpha)
         self.size = (camera.height, camera.width)
 
@@ -51,7 +53,7 @@ class CpuFrame(Frame):
         self.composite(blend_tiles, colours, image)
         return image
 
-    def _blend_shaded(self) -> np.ndarray:
+    def rgba(self) -> np.ndarray:
         return self._blend_splats(self.shaded())
 
     def blend(self, colours: np.ndarray) -> np.ndarray:

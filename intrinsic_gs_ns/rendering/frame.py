@@ -22,12 +22,9 @@ class Frame(ABC):
             return np.clip(image[..., :3] + (1 - image[..., 3:]) * np.array(background, np.float32), 0, 1)
         return np.minimum(image[..., :3], 1)
 
+    @abstractmethod
     def rgba(self) -> np.ndarray:
         """(H, W, 4) float32 premultiplied: `blend` of the Gaussians' own, view-dependent colours."""
-        return self._blend_shaded()
-
-    @abstractmethod
-    def _blend_shaded(self) -> np.ndarray: ...
 
     @abstractmethod
     def blend(self, colours: np.ndarray) -> np.ndarray:

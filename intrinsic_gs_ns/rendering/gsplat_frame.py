@@ -80,7 +80,7 @@ class GsplatFrame(Frame):
     def _download(self, colours: torch.Tensor) -> np.ndarray:
         return torch.cat(self._rasterize(colours), -1).cpu().numpy()
 
-    def _blend_shaded(self) -> np.ndarray:
+    def rgba(self) -> np.ndarray:
         offsets = self._scene.means - _upload(self.camera.position - self._scene.origin)
         return self._download(shade(torch, *self._scene.harmonics, offsets))
 

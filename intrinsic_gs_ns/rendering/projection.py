@@ -9,11 +9,10 @@ from ..scene import Camera, Gaussians, RasterRules
 from ..threads import kernel, run_blocks, vector_kernel
 
 MIN_ALPHA = 1 / 255
-BLUR = 0.3
-"""Added to each projected variance, in square pixels."""
 
-# The columns of a splat. Its inverse depth at an offset from the centre is NEARNESS + SLOPE . offset.
-X, Y, CONIC_XX, CONIC_XY, CONIC_YY, OPACITY, REACH_X, REACH_Y, NEARNESS, SLOPE_X, SLOPE_Y, DEPTH = range(12)
+# The columns of a splat. Its inverse depth at an offset from the centre is INVERSE_DEPTH + SLOPE . offset.
+X, Y, CONIC_XX, CONIC_XY, CONIC_YY, OPACITY, REACH_X, REACH_Y = range(8)
+INVERSE_DEPTH, SLOPE_X, SLOPE_Y, DEPTH = range(8, 12)
 
 _shapes: WeakKeyDictionary[Gaussians, np.ndarray] = WeakKeyDictionary()
 
@@ -28,16 +27,33 @@ def shapes(gaussians: Gaussians) -> np.ndarray:
     return _shapes[gaussians]
 
 
-def project(gaussians: Gaussians, camera: Camera, rules: RasterRules) -> tuple[np.ndarray, np.ndarray]:
-    """The (M, 12) splats that reach the image, nearest first, and the (M,) row of each."""
-    count = len(gaussians)
+def project(
+    gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (M, 12) splats that reach the image, nearest first, and the (M,) row of each.
+
+    `among` holds the ascending int32 rows to draw, if not all.
+    """
+    among = np.arange(len(gaussians), dtype=np.int32) if among is None else among
+    count = len(among)
     splats, rows = np.empty((count, 12), np.float32), np.empty(count, np.int32)
     keys: np.ndarray = np.empty(count, np.uint64)
     lens = np.array(
-        [camera.fx, camera.fy, camera.cx, camera.cy, camera.width, camera.height, rules.near], "f8"
+        [
+            camera.fx,
+            camera.fy,
+            camera.cx,
+            camera.cy,
+            camera.width,
+            camera.height,
+            rules.near,
+            rules.blur,
+            rules.min_alpha,
+        ],
+        "f8",
     )
     pose = np.ascontiguousarray(camera.world_to_camera, np.float64)
-    arguments = (gaussians.means, shapes(gaussians), pose, lens, rules.antialiased, splats, rows, keys)
+    arguments = (among, gaussians.means, shapes(gaussians), pose, lens, rules.antialiased, splats, rows, keys)
     spans = run_blocks(_project, count, *arguments, block=131072)
     keys = np.concatenate([keys[start:stop] for start, stop in spans])
     keys.sort()
@@ -80,6 +96,7 @@ def _pack_shapes(
 def _project(
     start: int,
     stop: int,
+    among: np.ndarray,
     means: np.ndarray,
     shapes: np.ndarray,
     pose: np.ndarray,
@@ -91,6 +108,7 @@ def _project(
 ) -> tuple[int, int]:
     """Write this block's visible splats from slot `start` on, and return the slots used."""
     fx, fy, cx, cy, width, height, near = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5], lens[6]
+    blur, min_alpha = lens[7], lens[8]
     left, right = -(cx + 0.15 * width) / fx, (1.15 * width - cx) / fx
     top, bottom = -(cy + 0.15 * height) / fy, (1.15 * height - cy) / fy
     widest = math.sqrt(1 + max(left * left, right * right, top * top, bottom * bottom))
@@ -99,52 +117,57 @@ def _project(
     t0, t1, t2 = pose[0, 3], pose[1, 3], pose[2, 3]
     bits = splats.view(np.uint32)
     slot = start
-    for row in range(start, stop):
+    for place in range(start, stop):
+        row = np.uint32(among[place])
         mx, my, mz = means[row, 0], means[row, 1], means[row, 2]
         z = r20 * mx + r21 * my + r22 * mz + t2
         opacity = np.float64(shapes[row, 6])
-        if not (near < z < 1e10 and opacity >= MIN_ALPHA):
+        if not (near < z < 1e10 and opacity >= min_alpha):
             continue
-        nearness = 1 / z
-        u = (r0[0] * mx + r0[1] * my + r0[2] * mz + t0) * nearness
-        v = (r1[0] * mx + r1[1] * my + r1[2] * mz + t1) * nearness
+        inverse_depth = 1 / z
+        u = (r0[0] * mx + r0[1] * my + r0[2] * mz + t0) * inverse_depth
+        v = (r1[0] * mx + r1[1] * my + r1[2] * mz + t1) * inverse_depth
         x, y = fx * u + cx, fy * v + cy
-        bound = shapes[row, 7] * nearness * widest * max(fx, fy) + 2
+        bound = shapes[row, 7] * inverse_depth * widest * max(fx, fy) + 2
         if x < -bound or y < -bound or x > width + bound or y > height + bound:
             continue
 
         # Rows of the projection's Jacobian in world axes, and their products with the covariance.
         u, v = min(max(u, left), right), min(max(v, top), bottom)
-        sx, sy = fx * nearness, fy * nearness
+        sx, sy = fx * inverse_depth, fy * inverse_depth
         a0, a1, a2 = sx * (r0[0] - u * r20), sx * (r0[1] - u * r21), sx * (r0[2] - u * r22)
         b0, b1, b2 = sy * (r1[0] - v * r20), sy * (r1[1] - v * r21), sy * (r1[2] - v * r22)
         xx, xy, xz = shapes[row, 0], shapes[row, 1], shapes[row, 2]
         yy, yz, zz = shapes[row, 3], shapes[row, 4], shapes[row, 5]
         p0, p1, p2 = xx * a0 + xy * a1 + xz * a2, xy * a0 + yy * a1 + yz * a2, xz * a0 + yz * a1 + zz * a2
         q0, q1, q2 = xx * b0 + xy * b1 + xz * b2, xy * b0 + yy * b1 + yz * b2, xz * b0 + yz * b1 + zz * b2
-        var_x, var_y = a0 * p0 + a1 * p1 + a2 * p2 + BLUR, b0 * q0 + b1 * q1 + b2 * q2 + BLUR
+        var_x, var_y = a0 * p0 + a1 * p1 + a2 * p2 + blur, b0 * q0 + b1 * q1 + b2 * q2 + blur
         cov = b0 * p0 + b1 * p1 + b2 * p2
         determinant = var_x * var_y - cov * cov
         if not determinant > 0:
             continue
         if antialiased:
-            opacity *= math.sqrt(max(0.0, ((var_x - BLUR) * (var_y - BLUR) - cov * cov) / determinant))
-            if opacity < MIN_ALPHA:
+            opacity *= math.sqrt(max(0.0, ((var_x - blur) * (var_y - blur) - cov * cov) / determinant))
+            if opacity < min_alpha:
                 continue
-        sigmas = 2 * np.log(np.float32(opacity / MIN_ALPHA))
+        sigmas = 2 * np.log(np.float32(opacity / min_alpha))
         reach_x, reach_y = math.sqrt(sigmas * var_x), math.sqrt(sigmas * var_y)
         if not (-reach_x < x < width + reach_x and -reach_y < y < height + reach_y):
             continue
 
         conic_xx, conic_xy, conic_yy = var_y / determinant, -cov / determinant, var_x / determinant
         # Regressing inverse depth on screen position gives the plane where each ray is densest.
-        along_x = -(r20 * p0 + r21 * p1 + r22 * p2) * nearness * nearness
-        along_y = -(r20 * q0 + r21 * q1 + r22 * q2) * nearness * nearness
+        along_x = -(r20 * p0 + r21 * p1 + r22 * p2) * inverse_depth * inverse_depth
+        along_y = -(r20 * q0 + r21 * q1 + r22 * q2) * inverse_depth * inverse_depth
         slope_x, slope_y = conic_xx * along_x + conic_xy * along_y, conic_xy * along_x + conic_yy * along_y
         splats[slot, X], splats[slot, Y], splats[slot, OPACITY] = x, y, opacity
         splats[slot, CONIC_XX], splats[slot, CONIC_XY], splats[slot, CONIC_YY] = conic_xx, conic_xy, conic_yy
         splats[slot, REACH_X], splats[slot, REACH_Y], splats[slot, DEPTH] = reach_x, reach_y, z
-        splats[slot, NEARNESS], splats[slot, SLOPE_X], splats[slot, SLOPE_Y] = nearness, slope_x, slope_y
+        splats[slot, INVERSE_DEPTH], splats[slot, SLOPE_X], splats[slot, SLOPE_Y] = (
+            inverse_depth,
+            slope_x,
+            slope_y,
+        )
         rows[slot] = row
         # Positive floats order as their bits do, and the slot breaks ties by row.
         keys[slot] = (np.uint64(bits[slot, DEPTH]) << np.uint64(32)) | np.uint64(slot)

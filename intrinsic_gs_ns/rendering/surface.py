@@ -17,8 +17,8 @@ class Surface:
     camera: Camera
     colour: np.ndarray
     """(H, W, 3) uint8, from the base colours, so that highlights leave no mark."""
-    nearness: np.ndarray
-    """(H, W) float32 inverse depth where each ray is 30% to 70% spent, and 0 where it is not half spent."""
+    inverse_depth: np.ndarray
+    """(H, W) float32, where each ray is 30% to 70% spent, and 0 where it is not half spent."""
     rows: np.ndarray
     """(H, W) int32: the Gaussian with the most weight, or -1 where there is no surface."""
     seen_rows: np.ndarray
@@ -29,16 +29,18 @@ class Surface:
     """(M, 3) float32: each centre's pixel coordinates and depth."""
 
 
-def survey(gaussians: Gaussians, camera: Camera, rules: RasterRules) -> Surface:
+def survey(
+    gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
+) -> Surface:
     """Always on the CPU: gsplat's released kernels give neither the leading Gaussian nor a median depth."""
-    frame = CpuFrame(gaussians, camera, rules)
+    frame = CpuFrame(gaussians, camera, rules, among)
     colour = np.empty((*frame.size, 3), np.uint8)
-    nearness, rows = np.empty(frame.size, np.float32), np.empty(frame.size, np.int32)
+    inverse_depth, rows = np.empty(frame.size, np.float32), np.empty(frame.size, np.int32)
     sums = np.zeros(len(frame.tiles.entries), np.float32)
-    frame.composite(survey_tiles, frame.rows, gaussians.colours, colour, nearness, rows, sums)
+    frame.composite(survey_tiles, frame.rows, gaussians.colours, colour, inverse_depth, rows, sums)
     pixels = np.bincount(frame.tiles.entries, sums, len(frame.rows))
     seen = np.flatnonzero(pixels > _MIN_PIXELS)
-    seen_at = frame.tiles.splats.take(seen, axis=0).take([X, Y, DEPTH], axis=1)
+    seen_at = frame.tiles.splats.take(seen, axis=0)[:, [X, Y, DEPTH]].copy()
     return Surface(
-        frame.camera, colour, nearness, rows, frame.rows[seen], pixels[seen].astype(np.float32), seen_at
+        frame.camera, colour, inverse_depth, rows, frame.rows[seen], pixels[seen].astype(np.float32), seen_at
     )

@@ -4,57 +4,82 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..formats.comments import USUAL_UP
 from ..graph import nearest_neighbours
-from ..scene import Camera, Gaussians
-from ..scene.framing import solid_sample
-from ..scene.rotations import unit
-from .sight_lines import from_outside, suited_proposer
-from .sketch import draw_sketch
-from .viewpoints import sharpness
+from ..scene import Camera, Gaussians, RasterRules
+from ..scene.framing import robust_bounds, solid_sample
+from ..scene.rotations import unit, upright_axes
+from ..threads import map_threads
+from .cpu_frame import CpuFrame
 
-USUAL_UP = (0.0, -1.0, 0.0)
-"""Most splat files are upright along y. A lone object with no ground tells only which end is its top."""
 _GROUND = 0.005
+"""The load from which a plane is the ground, and not just a side of something."""
+_CAMERAS = 0.012
+"""The load that upright cameras are worth."""
+_HINT = 0.06
+"""The sharpness that the file's word is worth."""
 _SAMPLE = 12000
 _NEIGHBOURS = 20
 _PLANES = 10
 _PARALLEL = 0.94  # cosine of 20 degrees
 
 
-def estimate_up(gaussians: Gaussians, cameras: Sequence[Camera] = ()) -> np.ndarray:
+def estimate_up(
+    gaussians: Gaussians, cameras: Sequence[Camera] = (), hint: np.ndarray | None = None
+) -> np.ndarray:
     """(3,) the unit normal of the planes that things stand on.
 
-    Cameras are held roughly upright, so where there are any they choose among the planes.
+    Cameras are held roughly upright, and a file may `hint` at up. Either can be in another frame than the
+    Gaussians, so they only tip the balance.
     """
-    held = unit(-np.sum([camera.world_to_camera[1, :3] for camera in cameras], axis=0)) if cameras else None
     points = solid_sample(gaussians, _SAMPLE).means.astype(np.float64)
     points -= np.median(points, axis=0) if len(points) else 0
-    planes = _large_planes(points) if len(points) > 5 * _NEIGHBOURS else []
-    if held is not None and held.any():
-        sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
-        for normal, _ in planes:
-            # A camera that looks down tilts its own up direction, but keeps its x axis level.
-            if abs(normal @ held) > 0.6 and np.abs(sideways @ normal).mean() < 0.2:
-                return _levelled(points, normal * np.sign(normal @ held))
-        return held
-    if not planes:
-        return np.array(USUAL_UP)
-    normals, loads = map(np.array, zip(*planes, strict=True))
+    normals, loads = _large_planes(points)
     cosines = normals @ normals.T
     totals = (cosines * (np.abs(cosines) > _PARALLEL)) @ loads
-    best = np.argmax(totals * np.sign(loads))
-    up, sketch = _levelled(points, normals[best] * (np.sign(totals[best]) or 1)), draw_sketch(gaussians, 0)
-    certainty = 1.4
-    if abs(totals[best]) < _GROUND * len(points) ** 1.5 and suited_proposer(sketch, up) is from_outside:
-        up, certainty = np.array(USUAL_UP), 1.0
-    # Things are photographed from above, so they are sharper from there.
-    return -up if sharpness(sketch, -up) > certainty * sharpness(sketch, up) else up
+    normals, totals = np.r_[normals, -normals], np.r_[totals, -totals]
+    held = -np.mean([camera.world_to_camera[1, :3] for camera in cameras], axis=0) if cameras else np.zeros(3)
+    if is_held := np.linalg.norm(held) > 0.3:
+        # A camera that looks down tilts its own up direction, but keeps its x axis level.
+        sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
+        totals += _CAMERAS * (
+            (normals @ unit(held) > 0.6) & (np.abs(normals @ sideways.T).mean(axis=1) < 0.2)
+        )
+    best = totals.max(initial=0)
+    up = normals[totals.argmax()] if best else held
+    extents = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) if len(points) else np.zeros(3)
+    # A nearly empty room has little load, but then the one other convention is a good guess.
+    is_z_up = best > _GROUND / 4 and up[2] > 0.99 and extents[2] > 0.25 * extents.max()
+    if best < _GROUND and not is_z_up:
+        if is_held:
+            return unit(held)
+        # A thing with no ground stands along the file's axis.
+        axis = USUAL_UP if hint is None else hint
+        return axis if _sharpness(gaussians, axis) + _HINT * (hint is not None) > 0 else -axis
+    if hint is not None and up @ hint < -0.7 and not is_held and best < 4 * _GROUND:
+        up = up if 10 * best > _sharpness(gaussians, hint) + _HINT else -up
+    return _levelled(points, up)
+
+
+def _sharpness(gaussians: Gaussians, up: np.ndarray) -> float:
+    """The log ratio of what shows from above and from below. Things are photographed from above."""
+    sample = solid_sample(gaussians, 150_000)
+    centre, radius = robust_bounds(sample)
+    turns, rules = np.arange(6) * np.pi / 3, RasterRules(near=0.1 * radius)
+    ring = 2.1 * radius * np.c_[np.cos(turns), np.sin(turns), np.ones(6)] @ upright_axes(up)
+
+    def resolved(offset: np.ndarray) -> float:
+        camera = Camera.looking_at(centre + offset, centre, up, fov=45, width=192, height=192)
+        return float(np.sqrt(CpuFrame(sample, camera, rules).weights()).sum())
+
+    above, below = np.reshape(map_threads(resolved, np.r_[ring, -ring]), (2, -1)).sum(axis=1) + 1
+    return float(np.log(above / below))
 
 
 def _levelled(points: np.ndarray, up: np.ndarray) -> np.ndarray:
     """The nearby direction along which heights bunch most. A few degrees are a metre across a house."""
     radius = np.quantile(np.linalg.norm(points, axis=1), 0.7) or 1.0
-    tilts = np.mgrid[-3:4, -3:4].reshape(2, -1).T @ np.linalg.svd(up[None])[2][1:]
+    tilts = np.mgrid[-3:4, -3:4].reshape(2, -1).T @ upright_axes(up)[:2]
     for step in (0.035, 0.01, 0.003):
         tried = unit(up + step * tilts)
         bins = np.clip(tried @ points.T / (0.7 * step * radius) + 500, 0, 1000).astype(int)
@@ -62,8 +87,11 @@ def _levelled(points: np.ndarray, up: np.ndarray) -> np.ndarray:
     return up
 
 
-def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
-    """The normal of each large plane, most populous first, and its load: positive on the normal's side."""
+def _large_planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (P, 3) normals of the large planes, and their (P,) loads: positive on the normal's side."""
+    points = np.unique(points, axis=0)
+    if len(points) <= 5 * _NEIGHBOURS:
+        return np.zeros((0, 3)), np.zeros(0)
     neighbours, squared = nearest_neighbours(points.astype(np.float32), _NEIGHBOURS)
     reach = np.sqrt(squared[:, -1])
     around = points[neighbours] - points[neighbours].mean(axis=1, keepdims=True)
@@ -93,8 +121,9 @@ def _large_planes(points: np.ndarray) -> list[tuple[np.ndarray, float]]:
             heights = local[rises, 0]
             load = np.sum(np.tanh(heights * 30) * np.exp(-2 * np.abs(heights)))
             # Any slice through foliage has plenty on both sides, so the plane itself counts for more.
-            planes.append((axes[:, 0], float(np.sign(load) * np.sqrt(abs(load)) * flatness[inside].sum())))
-    return planes
+            planes.append([*axes[:, 0], np.sign(load) * np.sqrt(abs(load)) * flatness[inside].sum()])
+    table = np.reshape(planes, (-1, 4))
+    return table[:, :3], table[:, 3] / len(points) ** 1.5
 
 
 def _lie_in(

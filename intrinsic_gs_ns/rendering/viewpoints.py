@@ -1,107 +1,198 @@
-"""Cameras for a scene that came without any.
+"""Where to look from, so that every part of a scene is seen at its own scale and from several sides.
 
-A splat is sharp only from where it was photographed. So many cameras are tried on thumbnails, and those
-that see the most Gaussians clearly are kept.
+Trainers spend Gaussians where there is detail, so their density sets the scale: a view is worth as much as
+the Gaussians that it resolves and that earlier views did not. Many candidates are tried on the scene's
+blocks, and the best are kept. A dataset's cameras are candidates like any other, so wrong ones do no harm.
 """
 
+import heapq
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from ..graph import nearest_neighbours
 from ..scene import Camera, Gaussians
-from ..scene.rotations import upright_axes
+from ..scene.framing import normalised, normalised_camera, robust_bounds
+from ..scene.rotations import unit, upright_axes
 from ..threads import map_threads
-from .sight_lines import Proposer, from_above, from_outside, suited_proposer
-from .sketch import Sketch, detail_seen, draw_sketch
+from .blocks import BLOCK, DETAIL, RADIUS, Blocks, block_order, make_blocks
 
-_FOV, _WIDTH, _HEIGHT = 58.0, 400, 300
-_CANDIDATES_A_VIEW, _SPARE_CANDIDATES = 3, 100
-_TRIALS = 18
+_VIEW_SIZE, _VIEW_FOV = (256, 192), 58.0
+_VIEW_DEPTHS = (0.2, 4.0)
+"""The near and far planes, in distances to what a view looks at."""
+_SIGHTINGS = 3.0
+"""How often the views' pixels should suffice to show every Gaussian. Fewer means closer views."""
+_MOST_PIXELS = 3.5
+"""For each Gaussian. A small scene is seen more often, and not closer than this."""
+_CANDIDATES_A_VIEW, _WIDE_CANDIDATES = 8, 60
+_PLANE_WORTH = 0.3
+"""How much a wide plane counts beside anything else."""
+_COARSE = 2.0
+"""A block so many times wider than the finer ones around it counts half."""
+_DRAWN_A_PIXEL, _DRAWN_A_HIDDEN_PIXEL = 0.15, 0.04
+"""How many of a block's Gaussians are drawn for each pixel that it covers, and where its centre is hidden."""
+_CAMERA_TRUST, _MANY_CAMERAS = 2.0, 22
+"""How much more a view counts along a dataset's sight line. With so many cameras, half of that applies."""
+_TRIES = 5
+"""Directions tried from each target."""
+_SIDES = np.array([1, 0.6, 0.25, 0.15, 0.25, 0.6], np.float32)
+"""How much a view tells of a block as seen from each further sixth of the compass."""
+
+
+class View(NamedTuple):
+    camera: Camera
+    near: float
+    blocks: np.ndarray
+    counts: np.ndarray
+    """How many Gaussians of each block to draw. A few stand in for a block that is small, or half hidden."""
+
+
+class _Candidate(NamedTuple):
+    view: View
+    distance: float
+    seen: np.ndarray
+    """Blocks."""
+    pixels: np.ndarray
+
+
+def plan_views(
+    blocks: Blocks, worths: np.ndarray, up: np.ndarray, cameras: Sequence[Camera], count: int, seed: int
+) -> list[View]:
+    """Up to `count` views of a `normalised` scene. Each adds the most to those before it."""
+    width, height = _VIEW_SIZE
+    wanted_pixels = BLOCK * np.clip(count * width * height / (blocks.count * _SIGHTINGS), 1, _MOST_PIXELS)
+    random = np.random.default_rng(seed)
+    blocks_a_view = width * height / wanted_pixels
+    positions, targets, trust = _propose(blocks, worths, up, cameras, count, blocks_a_view, random)
+
+    def attempt(number: int) -> _Candidate:
+        camera = Camera.looking_at(
+            positions[number], targets[number], up, fov=_VIEW_FOV, width=width, height=height
+        )
+        distance = float(np.linalg.norm(positions[number] - targets[number]))
+        near, far = (distance * share for share in _VIEW_DEPTHS)
+        drawn, pixels, shows = blocks.glimpse(camera, near, far)
+        seen = shows & (pixels > wanted_pixels / 64)
+        counts = (
+            np.minimum(pixels * np.where(shows, _DRAWN_A_PIXEL, _DRAWN_A_HIDDEN_PIXEL), BLOCK).astype(
+                np.uint8
+            )
+            + 2
+        )
+        return _Candidate(View(camera, near, drawn, counts), distance, drawn[seen], pixels[seen])
+
+    candidates = map_threads(attempt, range(len(positions)))
+    backs = unit(positions - targets).astype(np.float32)
+    fronts = _fronts(candidates, backs, len(blocks))
+    seen, gains = [], []
+    for candidate, back in zip(candidates, backs, strict=True):
+        resolved = 1 / (1 + (wanted_pixels / candidate.pixels) ** 2)
+        facing = np.clip(1.1 + 1.5 * (fronts.take(candidate.seen, axis=0) @ back), 0, 1)
+        worth = resolved * facing * worths[candidate.seen]
+        seen.append(candidate.seen[worth > 0.02])
+        gains.append(worth[worth > 0.02])
+    east, north, _ = upright_axes(up) @ backs.T
+    sides = np.floor(np.arctan2(north, east) / (2 * np.pi) * len(_SIDES)).astype(int) % len(_SIDES)
+    return [candidates[number].view for number in _most_varied(seen, gains, sides, trust, len(blocks), count)]
 
 
 def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: int = 0) -> tuple[Camera, ...]:
-    """Views of the scene's detailed parts. The first shows the most, and each next one adds the most."""
+    """The cameras of `plan_views`, for any Gaussians and in their own frame."""
     if not gaussians.usable.any():
         return ()
-    sketch = draw_sketch(gaussians, seed)
-    return _best_views(sketch, up, suited_proposer(sketch, up), count, seed)
+    centre, radius = robust_bounds(gaussians)
+    usable = normalised(gaussians.diffuse().take(np.flatnonzero(gaussians.usable)), centre, radius)
+    blocks = make_blocks(usable.take(block_order(usable)))
+    views = plan_views(blocks, block_worths(blocks), up, (), count, seed)
+    return tuple(normalised_camera(view.camera, -centre / radius, 1 / radius) for view in views)
 
 
-def showcase_cameras(gaussians: Gaussians, up: np.ndarray, count: int) -> tuple[Camera, ...]:
-    """Views for people, who want to see the whole of a lone object and not only its detail."""
-    if not gaussians.usable.any():
-        return ()
-    sketch = draw_sketch(gaussians, 0)
-    if (propose := suited_proposer(sketch, up)) is not from_outside:
-        return _best_views(sketch, up, propose, count, 0)
-    axes = upright_axes(up)
-    # Detail crowds at one end of many things, so the centre of mass would crop the other.
-    middle = np.quantile(sketch.targets @ axes.T, [0.005, 0.995], axis=0).mean(axis=0) @ axes
-    reach = np.quantile(np.linalg.norm(sketch.targets - middle, axis=1), 0.98) or 1.0
-    turns = 2 * np.pi * (np.arange(count) / count + 0.1)
-    positions = middle + 2.6 * reach * np.c_[np.cos(turns), np.sin(turns), np.full(count, 0.47)] @ axes
-    return tuple(
-        _camera(sketch.centre + sketch.radius * np.array([place, middle]), up) for place in positions
-    )
+def block_worths(blocks: Blocks) -> np.ndarray:
+    """(B,) how much each block is worth seeing. A wide plane holds few borders."""
+    anchors = blocks.centres[::4]
+    around = anchors[nearest_neighbours(anchors, 20, anchors)[0]].astype(np.float64)
+    around -= around.mean(axis=1, keepdims=True)
+    variances = np.linalg.eigvalsh(around.transpose(0, 2, 1) @ around)
+    relief = np.clip(8 * variances[:, 0] / (variances[:, 1] + 1e-30), _PLANE_WORTH, 1)
+    # Trainers refine what the photographs saw. What is coarse beside that is the back of a wall.
+    few = blocks.discs[::16]
+    usual = np.quantile(few[nearest_neighbours(few[:, :3], 32, few[:, :3])[0], RADIUS], 0.25, axis=1)
+    coarseness = blocks.discs[:, RADIUS] / np.repeat(usual, 16)[: len(blocks)] / _COARSE
+    worths = blocks.discs[:, DETAIL] * np.repeat(relief, 4)[: len(blocks)] / (1 + coarseness**2)
+    return worths.astype(np.float32)
 
 
-def sharpness(sketch: Sketch, up: np.ndarray) -> float:
-    """How much detail the better views from above show."""
-    return float(np.sort(_try(sketch, up, from_above, _TRIALS, 0)[1].sum(axis=1))[-_TRIALS // 3 :].sum())
+def _propose(
+    blocks: Blocks,
+    worths: np.ndarray,
+    up: np.ndarray,
+    cameras: Sequence[Camera],
+    views: int,
+    blocks_a_view: float,
+    random: np.random.Generator,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """(C, 3) positions, the (C, 3) points that they look at, and how far each is trusted."""
+    count = _WIDE_CANDIDATES + _CANDIDATES_A_VIEW * views
+    chances = worths.astype(np.float64) + 1e-6
+    targets = blocks.centres[random.choice(len(blocks), count, p=chances / chances.sum())]
+    step = max(1, int(blocks_a_view / 16))
+    squared = nearest_neighbours(blocks.centres[::step], 16, targets)[1][:, -1]
+    distances = np.maximum(np.sqrt(squared), 1e-3) * np.exp(random.uniform(-0.4, 1.0, count))
+    distances[:_WIDE_CANDIDATES] = random.uniform(1, 3, _WIDE_CANDIDATES)
+    rises, turns = random.uniform(-0.15, 0.85, count * _TRIES), random.uniform(0, 2 * np.pi, count * _TRIES)
+    runs = np.sqrt(1 - rises**2)
+    tried = np.c_[runs * np.cos(turns), runs * np.sin(turns), rises] @ upright_axes(up)
+    free = blocks.clearances(targets.repeat(_TRIES, axis=0), tried, distances.repeat(_TRIES))
+    # Not always the freest way, which from a room leads through a wall.
+    best = (free * random.uniform(0.3, 1, len(free))).reshape(-1, _TRIES).argmax(axis=1)
+    best += _TRIES * np.arange(count)
+    backs, wanted = tried[best], distances
+    distances = wanted * np.where(free[best] < 1, 0.85 * free[best].clip(0.1), 1)
+    distances[:_WIDE_CANDIDATES] = wanted[:_WIDE_CANDIDATES]
+    trust = np.ones(count)
+    if cameras:
+        # A splat is sharpest from where it was photographed, so some candidates lie on those sight lines.
+        poses = np.array([camera.world_to_camera for camera in cameras])
+        places = -np.einsum("cji,cj->ci", poses[:, :3, :3], poses[:, :3, 3])
+        chosen = random.integers(len(cameras), size=count)
+        offsets = places[chosen] - targets
+        ranges = np.linalg.norm(offsets, axis=1)
+        faces = np.einsum("ci,ci->c", offsets, poses[chosen, 2, :3]) < -0.85 * ranges
+        share = len(cameras) / (len(cameras) + _MANY_CAMERAS)
+        real = faces & (random.random(count) < share) & (offsets @ up > -0.3 * ranges)
+        backs[real], trust[real] = unit(offsets[real]), 1 + share * _CAMERA_TRUST
+        distances[real] = np.minimum(wanted, ranges)[real]
+    return targets + distances[:, None] * backs, targets.astype(np.float64), trust
 
 
-def _best_views(
-    sketch: Sketch, up: np.ndarray, propose: Proposer, count: int, seed: int
-) -> tuple[Camera, ...]:
-    lines, seen = _try(sketch, up, propose, _SPARE_CANDIDATES + _CANDIDATES_A_VIEW * count, seed)
-    return tuple(
-        _camera(line, up) for line in sketch.centre + sketch.radius * lines[_most_varied(seen, count)]
-    )
+def _fronts(candidates: list[_Candidate], backs: np.ndarray, count: int) -> np.ndarray:
+    """(blocks, 3) the side from which each is seen from afar. Only this tells a hollow thing from a room."""
+    sums = np.zeros((count, 4), np.float32)
+    for candidate, back in zip(candidates, backs, strict=True):
+        sums[candidate.seen] += np.append(back, np.float32(1)) * np.float32(candidate.distance**2)
+    return sums[:, :3] / (sums[:, 3:] + 1e-30)
 
 
-def _try(
-    sketch: Sketch, up: np.ndarray, propose: Proposer, count: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """(count, 2, 3) sight lines, and the `detail_seen` along each."""
-
-    def attempt(number: int) -> tuple[np.ndarray, np.ndarray]:
-        line = propose(sketch, up, np.random.default_rng([seed, number]))
-        return line, detail_seen(sketch, _camera(line, up))
-
-    lines, seen = zip(*map_threads(attempt, range(count)), strict=True)
-    return np.array(lines), np.array(seen)
-
-
-def _camera(sight_line: np.ndarray, up: np.ndarray) -> Camera:
-    return Camera.looking_at(sight_line[0], sight_line[1], up, fov=_FOV, width=_WIDTH, height=_HEIGHT)
-
-
-def _most_varied(seen: np.ndarray, count: int) -> list[int]:
-    """Pick rows of (candidates, stand-ins) greedily. What has been seen already is worth less each time."""
-    best_seen = seen.max(axis=0) + 1e-9
-    looks = np.zeros(seen.shape[1], np.float32)
+def _most_varied(
+    seen: list[np.ndarray],
+    gains: list[np.ndarray],
+    sides: np.ndarray,
+    trust: np.ndarray,
+    block_count: int,
+    count: int,
+) -> list[int]:
+    """Lazy greedy selection: what has been seen is worth less, so gains only fall."""
+    looks = np.ones((len(_SIDES), block_count), np.float32)
+    queue = [(-np.inf, number) for number in range(len(seen))]
     chosen: list[int] = []
-    for _ in range(count):
-        gains = seen @ (1 / (1 + looks))
-        gains[chosen] = -1
-        chosen.append(int(gains.argmax()))
-        looks += seen[chosen[-1]] / best_seen
+    while queue and len(chosen) < count:
+        number = heapq.heappop(queue)[1]
+        blocks, worth = seen[number], gains[number]
+        gain = trust[number] * float(worth @ looks[sides[number]].take(blocks) ** -2)
+        if queue and gain < -queue[0][0]:
+            heapq.heappush(queue, (-gain, number))
+        else:
+            chosen.append(number)
+            looks[:, blocks] += np.roll(_SIDES, sides[number])[:, None] * worth
     return chosen
-
-
-def spread_cameras(cameras: Sequence[Camera], count: int, *, first: int = 0) -> tuple[Camera, ...]:
-    """Up to `count` cameras, as unlike one another as possible, beginning with number `first`."""
-    if not cameras:
-        return ()
-    positions = np.array([camera.position for camera in cameras])
-    positions -= positions.mean(axis=0)
-    spread = np.sqrt((positions**2).sum(axis=1).mean()) or 1.0
-    poses = np.c_[positions / spread, [camera.world_to_camera[2, :3] for camera in cameras]]
-    chosen = [first % len(cameras)]
-    gaps = np.full(len(cameras), np.inf)
-    while len(chosen) < count:
-        gaps = np.minimum(gaps, ((poses - poses[chosen[-1]]) ** 2).sum(axis=1))
-        if gaps.max() < 1e-12:  # a fixed rig repeats its poses
-            break
-        chosen.append(int(gaps.argmax()))
-    return tuple(cameras[index] for index in chosen)

@@ -1,7 +1,10 @@
 """Where a scene's content is, whatever lies far outside it."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from .camera import Camera
 from .gaussians import Gaussians
 
 _REMOTE = 40
@@ -39,3 +42,16 @@ def robust_bounds(gaussians: Gaussians) -> tuple[np.ndarray, float]:
         radius = np.quantile(distances, 0.9)
         centre = points[distances <= radius].mean(axis=0)
     return centre, max(float(radius), 2 * float(np.median(sample.scales.max(axis=1)))) or 1.0
+
+
+def normalised(gaussians: Gaussians, centre: np.ndarray, radius: float) -> Gaussians:
+    """In float32, with this ball as the unit ball."""
+    means = ((gaussians.means - centre) / radius).astype(np.float32)
+    return replace(gaussians, means=means, log_scales=gaussians.log_scales - np.float32(np.log(radius)))
+
+
+def normalised_camera(camera: Camera, centre: np.ndarray, radius: float) -> Camera:
+    """The same view of `normalised` Gaussians."""
+    pose = camera.world_to_camera.copy()
+    pose[:3, 3] = (pose[:3, 3] + pose[:3, :3] @ centre) / radius
+    return replace(camera, world_to_camera=pose)

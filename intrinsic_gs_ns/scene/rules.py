@@ -10,6 +10,8 @@ class RasterRules:
     near: float = 0.01
     """Gaussians at this camera depth or nearer are not drawn."""
     max_alpha: float = 0.999
+    min_alpha: float = 1 / 255
+    """A Gaussian ends where it is fainter than this."""
     antialiased: bool = False
     """Fade each Gaussian by as much as the screen-space blur widens it."""
     centred: bool = False

@@ -52,25 +52,6 @@ def test_best_node_and_alone(script, tmp_path):
     assert truth.measure(joined)[1].alone < 0.6
 
 
-def test_the_fit_recovers_the_weights_behind_its_examples(script):
-    fitting, random = script("fit_examples"), np.random.default_rng(0)
-    cues = {"near": random.normal(3, 2, 50_000), "idle": random.random(50_000)}
-    same = random.logistic(size=50_000) < 0.5 * cues["near"] - 1
-    weights = fitting.fit(fitting.Examples(cues, same, np.ones(50_000)), list(cues))
-    assert weights == pytest.approx({"prior": -1, "near": 0.5, "idle": 0}, abs=0.08)
-
-
-def test_the_fitting_script_learns_from_a_scene_and_scores_as_evaluate_does(script, tmp_path):
-    for part in ("model", "data"):
-        shutil.copytree(DEMO, tmp_path / part)
-    fitting = script("fit_weights")
-    ((labelled, _, evidence),) = fitting.cases([fitting.Labelled.read(tmp_path)], seed=0)
-    merged, examples = fitting.replay(evidence, fitting.WEIGHTS)
-    assert labelled.score(evidence, merged) == pytest.approx(evaluate(segment(DEMO)).miou, abs=0.005)
-    weights = fitting.fit_without({"toys": [examples]})
-    assert weights["palette"] < 0 < weights["contact"]
-
-
 def test_margin_auc(script):
     measures = script("accuracy_measures")
     pairs = [(0.1, -1), (0.4, 0.5), (0.6, 0.5), (0.9, 1), (0, None)]

@@ -58,7 +58,7 @@ def test_masks_keep_their_values(mode, value, tmp_path):
     np.testing.assert_array_equal(read_image(tmp_path / "a.png"), np.full((2, 3), value))
 
 
-def test_cameras_that_disagree_with_their_photographs_are_dropped(tmp_path):
+def test_photographs_that_disagree_with_renders_are_dropped_and_their_cameras_kept(tmp_path):
     scene = read_scene(DEMO)
     cameras = [replace(c.within(120), photo=tmp_path / f"{c.name}.png") for c in scene.cameras[:100:20]]
     for camera in cameras:
@@ -71,7 +71,7 @@ def test_cameras_that_disagree_with_their_photographs_are_dropped(tmp_path):
         replace(camera, photo=other.photo) for camera, other in zip(cameras, np.roll(cameras, 1), strict=True)
     ]
     checked = check_cameras(replace(scene, cameras=tuple(mixed)))
-    assert not checked.cameras
+    assert [camera.photo for camera in checked.cameras] == [None] * len(mixed)
     assert "does not look like" in checked.notes[0]
 
 
@@ -82,4 +82,4 @@ def test_real_cameras_pass_and_moved_ones_fail(name, shared):
     turned = tuple(
         replace(c, world_to_camera=np.diag([-1, -1, 1, 1]) @ c.world_to_camera) for c in scene.cameras
     )
-    assert not check_cameras(replace(scene, cameras=turned)).cameras
+    assert not any(camera.photo for camera in check_cameras(replace(scene, cameras=turned)).cameras)

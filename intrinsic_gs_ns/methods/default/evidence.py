@@ -1,24 +1,24 @@
 """From a scene to patches, and all that is known about them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...graph import nearest_neighbours, spatial_order
+from ...graph import nearest_neighbours
 from ...journal import Journal
+from ...rendering.blocks import BLOCK, block_order, make_blocks
 from ...rendering.up import estimate_up
-from ...rendering.viewpoints import spread_cameras, virtual_cameras
-from ...scene import Camera, Gaussians, Scene
-from ...scene.framing import robust_bounds
-from .borders import Borders
-from .movement import Poser, add_movement
+from ...rendering.viewpoints import block_worths, plan_views
+from ...scene import Gaussians, Scene
+from ...scene.framing import normalised, normalised_camera, robust_bounds
+from ...scene.rotations import upright_axes
+from . import constants as c
+from .borders import Borders, trace_borders
+from .motion import Poser, follow_patches, with_motion
 from .observe import Observation, observe
-from .patches import Patches, cut_patches
+from .patches import cut_patches
 from .regions import Regions, describe_patches
-from .tracing import trace_borders
-from .views import enough_views, on_working_grid, view_count
-
-_FEWEST_CAMERAS = 4
+from .settings import DefaultSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,6 @@ class Evidence:
     pose: Poser | None
     up: np.ndarray
     observation: Observation
-    patches: Patches
     nearest_patches: np.ndarray
     """Each Gaussian's own patch, or that of the nearest observed one."""
     regions: Regions
@@ -38,62 +37,52 @@ class Evidence:
 
 
 def gather_evidence(
-    scene: Scene, *, views: int | None, motion: bool, seed: int, device: str, journal: Journal
+    scene: Scene,
+    settings: DefaultSettings,
+    *,
+    seed: int,
+    device: str,
+    journal: Journal,
+    fineness: float = 1.0,
 ) -> Evidence | None:
-    """None if no view shows anything."""
+    """None if no view shows anything. Fitting varies the `fineness` of the patches."""
     with journal.stage("views"):
         middle = scene.at(device=device)
         centre, radius = robust_bounds(middle)
-
-        def normalised(gaussians: Gaussians) -> Gaussians:
-            means = ((gaussians.means - centre) / radius).astype(np.float32)
-            return replace(
-                gaussians, means=means, log_scales=gaussians.log_scales - np.float32(np.log(radius))
-            )
-
         rows = np.flatnonzero(middle.usable & scene.gaussians.usable)
-        rows = rows[spatial_order((middle.means[rows] - centre) / radius)]
-        gaussians = normalised(middle.diffuse().take(rows))
-        given = tuple(_normalised(camera, centre, radius) for camera in scene.views("train") or scene.cameras)
-        up = estimate_up(gaussians, given)
-        cameras = spread_cameras(given, count := views or view_count(len(rows)), first=7 * seed)
-        if len(cameras) < min(count, _FEWEST_CAMERAS):
-            cameras += virtual_cameras(gaussians, up, count - len(cameras), seed=seed)
-            journal.notes.append(
-                f"There are {'too few' if given else 'no'} cameras, so virtual ones were placed."
-            )
-        cameras = cameras if views else enough_views(cameras, gaussians)
-        # A near plane in scene units would blank a small scene, whatever it hid in training.
-        usual_range = np.median([np.linalg.norm(camera.position) for camera in cameras])
-        near = min(scene.rules.near / radius, 0.2 * usual_range) if given else 1e-3
+        usable = middle.diffuse() if len(rows) == len(middle) else middle.diffuse().take(rows)
+        gaussians = normalised(usable, centre, radius)
+        order = block_order(gaussians)
+        rows, gaussians = rows[order], gaussians.take(order)
+        cameras = [
+            normalised_camera(camera, centre, radius) for camera in scene.views("train") or scene.cameras
+        ]
+        up = estimate_up(gaussians, cameras, scene.up_hint) if scene.up is None else scene.up
+        blocks = make_blocks(gaussians)
+        worths = block_worths(blocks)
+        count = settings.views or max(c.FEWEST_VIEWS, round(len(rows) / c.GAUSSIANS_A_VIEW))
+        views = plan_views(blocks, worths, up, cameras, count, seed)
     with journal.stage("observe"):
-        rules = replace(scene.rules, near=max(float(near), 1e-6))
-        observation = observe(gaussians, on_working_grid(cameras, gaussians, rules, up), rules)
+        observation = observe(gaussians, blocks, views, scene.rules)
     if not len(observation.rows):
         return None
     with journal.stage("patches"):
-        patches = cut_patches(gaussians, observation, seed)
+        patches = cut_patches(gaussians, observation, worths[observation.rows // BLOCK], seed, fineness)
         nearest = np.full(len(rows), -1, np.int32)
         nearest[observation.rows] = patches.labels
         unseen = np.flatnonzero(nearest < 0)
         closest, _ = nearest_neighbours(gaussians.means[observation.rows], 1, gaussians.means[unseen])
         nearest[unseen] = patches.labels[closest[:, 0]]
     with journal.stage("borders"):
-        regions = describe_patches(gaussians, observation, patches)
-        borders = trace_borders(observation.surfaces, nearest, patches.links, up)
-    if not (scene.motion and motion):
-        return Evidence(rows, gaussians, None, up, observation, patches, nearest, regions, borders)
+        regions = describe_patches(gaussians, observation, patches.labels, upright_axes(up))
+        borders = trace_borders(observation.surfaces, nearest, patches, regions, up)
+    if not (scene.motion and settings.motion):
+        return Evidence(rows, gaussians, None, up, observation, nearest, regions, borders)
 
     def pose(time: float, some: np.ndarray) -> Gaussians:
-        return normalised(scene.at(time, rows[some], device=device))
+        return normalised(scene.at(time, rows[some], device=device), centre, radius)
 
     with journal.stage("motion"):
-        seen = (observation.rows, patches.labels, observation.pixels)
-        regions, borders = add_movement(regions, borders, gaussians, pose, *seen)
-    return Evidence(rows, gaussians, pose, up, observation, patches, nearest, regions, borders)
-
-
-def _normalised(camera: Camera, centre: np.ndarray, radius: float) -> Camera:
-    pose = camera.world_to_camera.copy()
-    pose[:3, 3] = (pose[:3, 3] + pose[:3, :3] @ centre) / radius
-    return replace(camera, world_to_camera=pose)
+        paths = follow_patches(gaussians, pose, observation, patches.labels)
+        regions = with_motion(regions, paths, upright_axes(up))
+    return Evidence(rows, gaussians, pose, up, observation, nearest, regions, borders)

@@ -1,113 +1,146 @@
-"""Merging regions, likeliest first, with the evidence measured afresh as they grow."""
+"""Merging regions, likeliest first and scored afresh as they grow, and cutting the tree that results."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, get_args
 
 import numpy as np
 
-from ..grouping import COARSEST, FINEST, Hierarchy
+from ...scene import sigmoid
+from ...threads import kernel
+from ..grouping import COARSEST, FINEST, KINDS, Hierarchy
+from . import constants as c
 from .borders import Borders
-from .movement import rigid_ties
+from .features import Features, measure
+from .motion import rigid_ties
 from .regions import Regions
+from .scorer import Scores
 
-Stage = Literal["parts", "objects", "scraps", "groups"]
-"""Each but the last runs until no merge is likely. Scraps come late, since they would bridge objects."""
-Judge = Callable[[Regions, Borders, Stage], np.ndarray]
-"""The (E,) log-odds that each border, smaller region first, should go at this stage."""
+_OBJECT, _FLOATER = KINDS.index("object"), KINDS.index("floater")
 
-LEAST_ODDS = {"parts": 0.5, "objects": 0.2, "scraps": 0.0, "groups": 0.0}
-"""A false merge is never undone, so doubtful ones wait until the parts are whole and more can be told."""
-_ODDS_A_STEP = 1.5
-"""One step of granularity, in log-odds."""
-_SHARE_A_ROUND = 0.4
-_MOST_GROWTH = 0.3
+Judge = Callable[[Features, np.ndarray], Scores]
+"""It is also told each patch's region, which only fitting needs."""
 
 
 @dataclass(frozen=True, eq=False)
-class Merged:
-    hierarchy: Hierarchy
+class Tree:
+    merges: np.ndarray
+    """(M, 2) int32: merge m makes node `patches + m`."""
     odds: np.ndarray
-    """(merges,) the log-odds at which each was made."""
-    rivalries: np.ndarray
-    """(nodes,) the chances that each neighbour is the same object, summed by the share that it would add."""
+    """(M,) the log-odds at which each was made."""
+    scores: np.ndarray
+    """(nodes,) the IoU expected of each, which a step within a round takes from its larger part."""
+    kinds: np.ndarray
+    """(nodes, 3) the chance of each kind."""
+    patch_odds: np.ndarray
+    """(E,) of the patches' own borders."""
 
 
-def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Merged:
+def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Tree:
     """Each round makes many merges that barely affect one another, so a few dozen rounds suffice."""
-    leaf_count = len(regions)
-    nodes: np.ndarray = np.arange(leaf_count)
-    merges: list[tuple[int, int]] = []
-    made_at: list[float] = []
-    heights = [FINEST + 1e-3] * leaf_count
-    rivalries = np.zeros(2 * leaf_count)
-    stages = list(get_args(Stage))
-    while len(borders) or len(stages) > 1:
-        stage = stages[0]
-        borders = borders.smaller_first(regions.pixels)
-        odds = judge(regions, borders, stage)
-        if stage in ("parts", "objects"):
-            rivalries[nodes] = _rivalries(regions, borders, odds)
-        surplus = odds - LEAST_ODDS[stage]
-        if stage != "groups" and not (surplus > 0).any():
-            if stages.pop(0) == "parts":
-                # Only whole parts have paths steady enough to show that they belong to one body.
-                borders = Borders.joined([borders, rigid_ties(regions)])
-            continue
-        levels = _levels(surplus, stage)
-        hosts = np.arange(len(regions))
-        for border in _round_of_merges(regions, borders, surplus):
-            guest, host = borders.first[border], borders.second[border]
-            merges.append((nodes[guest], nodes[host]))
-            made_at.append(odds[border])
-            heights.append(max(levels[border], heights[nodes[guest]], heights[nodes[host]]))
-            rivalries[len(heights) - 1] = rivalries[nodes[host]]
-            hosts[guest], nodes[host] = host, len(heights) - 1
+    count = len(regions)
+    nodes, region_of_patch = np.arange(count), np.arange(count)
+    merges, odds = np.zeros((count, 2), np.int32), np.zeros(count)
+    areas, scores, kinds = np.resize(regions.areas, 2 * count), np.zeros(2 * count), np.zeros((2 * count, 3))
+    made, bars, patch_odds = 0, list(c.BARS), None
+    while True:
+        judged = judge(measure(regions, borders), region_of_patch)
+        patch_odds = judged.merge if patch_odds is None else patch_odds
+        # The last word on a region counts, since its neighbours are most complete by then.
+        shares = np.exp(judged.kind - judged.kind.max(axis=1, keepdims=True))
+        scores[nodes], kinds[nodes] = sigmoid(judged.whole), shares / shares.sum(axis=1, keepdims=True)
+        if not len(borders):
+            return Tree(merges[:made], odds[:made], scores[: count + made], kinds[: count + made], patch_odds)
+        while not len((due := _due(regions, borders, judged, bars[0]))[0]):
+            bars.pop(0)
+        hosts, before = np.arange(len(regions)), made
+        made = _merge_round(*due, c.MOST_GROWTH, nodes, hosts, merges, odds, areas, scores, kinds, made)
+        if made - before < c.FEW_MERGES * len(regions) and len(bars) > 1:
+            bars.pop(0)
         remaining, groups = np.unique(hosts, return_inverse=True)
-        nodes, regions, borders = (
-            nodes[remaining],
-            regions.pooled(groups, len(remaining)),
-            borders.pooled(groups),
-        )
-    tops = np.minimum(heights[leaf_count:], COARSEST).astype(np.float32)
-    hierarchy = Hierarchy(leaf_count, np.array(merges, np.int32).reshape(-1, 2), tops)
-    return Merged(hierarchy, np.array(made_at), rivalries[: len(heights)])
+        nodes, region_of_patch = nodes[remaining], groups[region_of_patch]
+        regions = regions.pooled(groups, len(remaining))
+        borders = borders.pooled(groups, regions.areas)
 
 
-def _rivalries(regions: Regions, borders: Borders, odds: np.ndarray) -> np.ndarray:
-    chances = 0.5 + 0.5 * np.tanh(odds / 2)
-    shares = regions.pixels[borders.first] / (regions.pixels[borders.first] + regions.pixels[borders.second])
-    return np.bincount(
-        np.r_[borders.first, borders.second], np.r_[chances * (1 - shares), chances * shares], len(regions)
-    )
-
-
-def _levels(odds: np.ndarray, stage: Stage) -> np.ndarray:
-    """The granularity from which merges hold. Whatever the odds, the stages keep their order."""
-    if stage == "groups":
-        return np.logaddexp(0, -odds) / _ODDS_A_STEP + 1e-3
-    return -odds / _ODDS_A_STEP - 0.5 if stage == "parts" else -0.5 * np.tanh(odds / 2)
-
-
-def _round_of_merges(regions: Regions, borders: Borders, odds: np.ndarray) -> list[int]:
-    """The borders to remove now: each the best of one of its regions, and none changing a region much."""
+def _due(
+    regions: Regions, borders: Borders, judged: Scores, bar: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The regions and odds of the merges over the bar that are one side's likeliest, likeliest first."""
+    first, second, odds = borders.first, borders.second, judged.merge.astype(np.float64)
+    if bar <= 0:
+        # Only by now are parts whole enough to show what is a scrap, and what moves as one body.
+        is_scrap = (sigmoid(judged.whole) < c.SCRAP_SCORE) & (regions.sums["patches"] <= c.SCRAP_PATCHES)
+        odds += c.SCRAP_ODDS * (is_scrap & (judged.kind.argmax(axis=1) != _FLOATER))[first]
+        tied = rigid_ties(regions)
+        first, second = np.r_[first, tied[0]], np.r_[second, tied[1]]
+        odds = np.r_[odds, np.full(len(tied[0]), 2 * c.SURE_ODDS)]
     best = np.full(len(regions), -np.inf)
-    np.maximum.at(best, borders.first, odds)
-    np.maximum.at(best, borders.second, odds)
-    bar = min(np.quantile(best[np.isfinite(best)], 1 - _SHARE_A_ROUND), odds.max() - 0.3)
-    is_due = (odds >= bar) & ((odds > 0) | (odds.max() <= 0))
-    due = np.flatnonzero(is_due & ((odds == best[borders.first]) | (odds == best[borders.second])))
+    np.maximum.at(best, first, odds)
+    np.maximum.at(best, second, odds)
+    due = np.flatnonzero((odds >= bar) & ((odds == best[first]) | (odds == best[second])))
     due = due[np.argsort(-odds[due], kind="stable")]
-    pixels = regions.pixels.tolist()
-    gone: set[int] = set()
-    gained: dict[int, float] = {}
-    chosen = []
-    for border, guest, host in zip(
-        due.tolist(), borders.first[due].tolist(), borders.second[due].tolist(), strict=True
-    ):
-        is_full = host in gained and gained[host] + pixels[guest] > _MOST_GROWTH * pixels[host]
-        if not (guest in gone or guest in gained or host in gone or is_full):
-            gone.add(guest)
-            gained[host] = gained.get(host, 0.0) + pixels[guest]
-            chosen.append(border)
-    return chosen
+    return first[due], second[due], odds[due]
+
+
+@kernel
+def _merge_round(
+    guests: np.ndarray,
+    targets: np.ndarray,
+    due_odds: np.ndarray,
+    growth: float,
+    nodes: np.ndarray,
+    hosts: np.ndarray,
+    merges: np.ndarray,
+    odds: np.ndarray,
+    areas: np.ndarray,
+    scores: np.ndarray,
+    kinds: np.ndarray,
+    made: int,
+) -> int:
+    """Make the merges that change no region too much. Returns the number made in all rounds."""
+    gained = np.zeros(len(nodes))
+    for place in range(len(guests)):
+        guest, host = guests[place], targets[place]
+        area, total = areas[nodes[guest]], areas[nodes[host]]
+        is_full = gained[host] > 0 and gained[host] + area > growth * (total - gained[host])
+        if hosts[guest] != guest or hosts[host] != host or gained[guest] > 0 or is_full:
+            continue
+        node = len(merges) + made
+        merges[made, 0], merges[made, 1], odds[made] = nodes[guest], nodes[host], due_odds[place]
+        areas[node], scores[node] = area + total, scores[nodes[host]]
+        for kind in range(kinds.shape[1]):
+            kinds[node, kind] = kinds[nodes[host], kind]
+        hosts[guest], nodes[host] = host, node
+        gained[host] += area
+        made += 1
+    return made
+
+
+def cut_tree(tree: Tree) -> Hierarchy:
+    """Granularity 0 is the best set of nodes. Finer and coarser levels follow the odds of the merges."""
+    count, merges = len(tree.scores) - len(tree.merges), tree.merges.tolist()
+    sizes = Hierarchy(count, tree.merges, tree.odds).totals(np.ones(count))
+    best = (tree.scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER).tolist()
+    whole = [True] * count
+    for (left, right), odds in zip(merges, tree.odds.tolist(), strict=True):
+        node, parts = len(whole), best[left] + best[right]
+        is_sure = odds > c.SURE_ODDS and whole[left] and whole[right]
+        whole.append(is_sure or (best[node] >= parts and odds > -c.SURE_ODDS))
+        best[node] = max(best[node], parts) if whole[node] else parts
+    holds = np.array(whole)
+    for node in reversed(range(count, len(whole))):
+        holds[merges[node - count]] |= holds[node]
+    # softplus keeps each side of the cut to its own sign
+    levels = np.where(holds[count:], -np.logaddexp(0, tree.odds), np.logaddexp(0, -tree.odds)) / c.ODDS_A_STEP
+    heights = [FINEST + 1e-3] * count
+    for level, (left, right) in zip((levels + 1e-3 * np.sign(levels)).tolist(), merges, strict=True):
+        heights.append(max(level, heights[left], heights[right]))
+    return Hierarchy(count, tree.merges, np.minimum(heights[count:], COARSEST).astype(np.float32))
+
+
+def node_kinds(tree: Tree, hierarchy: Hierarchy) -> np.ndarray:
+    """(nodes,) indices into `KINDS`. Segments are judged at granularity 0; parts and groups follow them."""
+    chances = tree.kinds.copy()
+    chances[tree.scores < c.OBJECT_SCORE, _OBJECT] = 0
+    kinds = chances[hierarchy.cut()].argmax(axis=1)
+    return hierarchy.totals(np.eye(tree.kinds.shape[1])[kinds]).argmax(axis=1).astype(np.uint8)

@@ -1,17 +1,19 @@
 """What the views tell of each Gaussian."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...rendering.blocks import Blocks
+from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
-from ...scene import Camera, Gaussians, RasterRules
+from ...rendering.viewpoints import View
+from ...scene import Gaussians, RasterRules
 from ...threads import map_threads, thread_count, vector_kernel
+from . import constants as c
 from .sums import sum_by
 
-_MIN_PIXELS = 0.3
-_MIN_OPACITY = 0.05
 _VIEWS_A_THREAD = 12
 
 
@@ -29,32 +31,49 @@ class Observation:
     normals: np.ndarray
     """(M, 3) of the rendered surface, facing the cameras. They are short where the views disagree."""
     log_footprints: np.ndarray
-    """(M,) the logarithm of a pixel's width there: the unit in which the method measures lengths."""
+    """(M,) the logarithm of a pixel's width there: nothing finer was seen."""
+    areas: np.ndarray
+    """(M,) the surface that it makes up, however many views show it."""
+    visibility: np.ndarray
+    """(N,) the same for every Gaussian."""
 
 
-def observe(gaussians: Gaussians, cameras: tuple[Camera, ...], rules: RasterRules) -> Observation:
-    def look(camera: Camera) -> tuple[Surface, np.ndarray]:
-        surface = survey(gaussians, camera, rules)
-        view = surface.camera
-        samples = np.empty((len(surface.seen_rows), 8), np.float32)
-        lens = np.array([view.fx, view.fy, view.cx, view.cy], np.float64)
-        rotation = np.ascontiguousarray(view.world_to_camera[:3, :3], np.float64)
+def observe(gaussians: Gaussians, blocks: Blocks, views: list[View], rules: RasterRules) -> Observation:
+    def look(view: View) -> tuple[Surface, np.ndarray]:
+        surface = survey(
+            gaussians,
+            view.camera,
+            replace(rules, near=view.near, min_alpha=c.LEAST_ALPHA),
+            blocks.rows(view.blocks, view.counts),
+        )
+        camera = surface.camera
+        samples = np.empty((len(surface.seen_rows), 9), np.float32)
+        lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64)
+        rotation = np.ascontiguousarray(camera.world_to_camera[:3, :3], np.float64)
         _sample(
-            surface.seen_at, surface.seen_pixels, surface.colour, surface.nearness, lens, rotation, samples
+            surface.seen_at,
+            surface.seen_pixels,
+            surface.colour,
+            surface.inverse_depth,
+            lens,
+            rotation,
+            samples,
         )
         return surface, samples
 
-    gaussians.colours  # noqa: B018 - computed once, before the threads ask for it
-    surfaces, sums = [], np.zeros((len(gaussians), 8))
+    gaussians.colours, shapes(gaussians)
+    surfaces, sums = [], np.zeros((len(gaussians), 9), np.float32)
     batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
-    for start in range(0, len(cameras), batch):
-        for surface, samples in map_threads(look, cameras[start : start + batch]):
+    for start in range(0, len(views), batch):
+        for surface, samples in map_threads(look, views[start : start + batch]):
             surfaces.append(surface)
             sum_by(surface.seen_rows, samples, into=sums)
-    rows = np.flatnonzero((sums[:, 0] > _MIN_PIXELS) & (gaussians.opacities > _MIN_OPACITY))
+    rows = np.flatnonzero((sums[:, 0] > c.LEAST_PIXELS) & (gaussians.opacities > c.LEAST_OPACITY))
     pixels = sums[rows, 0]
-    means = (sums[rows, 1:] / pixels[:, None]).astype(np.float32)
-    return Observation(surfaces, rows, pixels, means[:, :3], means[:, 3:6], means[:, 6])
+    means = (sums[rows, 1:8] / pixels[:, None]).astype(np.float32)
+    # What was only glimpsed counts for less.
+    areas = sums[:, 8] / (sums[:, 0] + 1)
+    return Observation(surfaces, rows, pixels, means[:, :3], means[:, 3:6], means[:, 6], areas[rows], areas)
 
 
 @vector_kernel
@@ -62,14 +81,14 @@ def _sample(
     seen_at: np.ndarray,
     pixels: np.ndarray,
     colour: np.ndarray,
-    nearness: np.ndarray,
+    inverse_depth: np.ndarray,
     lens: np.ndarray,
     rotation: np.ndarray,
     samples: np.ndarray,
 ) -> None:
-    """For each splat: its weight, then that times colour, normal and log footprint at its centre."""
+    """For each splat: its weight, then that times colour, normal, log footprint and area."""
     fx, fy, cx, cy = lens[0], lens[1], lens[2], lens[3]
-    height, width = nearness.shape
+    height, width = inverse_depth.shape
     for splat in range(len(pixels)):
         x, y = int(min(max(seen_at[splat, 0], 0), width - 1)), int(min(max(seen_at[splat, 1], 0), height - 1))
         left, right, above, below = (
@@ -80,17 +99,23 @@ def _sample(
         )
         far_left, far_right = max(x - 2, 0), min(x + 2, width - 1)
         far_above, far_below = max(y - 2, 0), min(y + 2, height - 1)
-        slope_x = nearness[y, far_right] - nearness[y, far_left]
+        slope_x = inverse_depth[y, far_right] - inverse_depth[y, far_left]
         slope_x += (
-            nearness[above, right] + nearness[below, right] - nearness[above, left] - nearness[below, left]
+            inverse_depth[above, right]
+            + inverse_depth[below, right]
+            - inverse_depth[above, left]
+            - inverse_depth[below, left]
         )
-        slope_y = nearness[far_below, x] - nearness[far_above, x]
+        slope_y = inverse_depth[far_below, x] - inverse_depth[far_above, x]
         slope_y += (
-            nearness[below, left] + nearness[below, right] - nearness[above, left] - nearness[above, right]
+            inverse_depth[below, left]
+            + inverse_depth[below, right]
+            - inverse_depth[above, left]
+            - inverse_depth[above, right]
         )
         # Inverse depth is linear over a plane, and its coefficients are the plane's normal.
         nx, ny = slope_x / 8 * fx, slope_y / 8 * fy
-        nz = nearness[y, x] - nx * (x + 0.5 - cx) / fx - ny * (y + 0.5 - cy) / fy
+        nz = inverse_depth[y, x] - nx * (x + 0.5 - cx) / fx - ny * (y + 0.5 - cy) / fy
         weight = pixels[splat]
         towards = -weight / (math.sqrt(nx * nx + ny * ny + nz * nz) + 1e-30)
         samples[splat, 0] = weight
@@ -100,3 +125,4 @@ def _sample(
                 nx * rotation[0, axis] + ny * rotation[1, axis] + nz * rotation[2, axis]
             )
         samples[splat, 7] = weight * math.log(seen_at[splat, 2] / fx)
+        samples[splat, 8] = (weight * seen_at[splat, 2] / fx) ** 2

@@ -1,7 +1,7 @@
 """Leiden at a high resolution cuts the visible surface into patches that seldom cross an object's edge."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,46 +9,51 @@ from ...graph import Graph, contract, nearest_neighbours, symmetric_graph
 from ...graph.leiden import leiden
 from ...scene import Gaussians
 from ...threads import run_blocks, vector_kernel
+from . import constants as c
+from .constants import DISTANCE_DECAY
 from .observe import Observation
-
-_NEIGHBOURS = 10
-_COLOUR_BANDWIDTH, _NORMAL_BANDWIDTH = 0.08, 0.6
-_PIXELS_A_RESOLUTION = 20_000
 
 
 @dataclass(frozen=True, eq=False)
 class Patches:
     labels: np.ndarray
     """(M,) int32: the patch of each observed Gaussian."""
-    links: Graph
+    affinities: Graph
     """The affinity graph, with one node a patch."""
+    links: Graph
+    """The same, counting each pair of neighbouring Gaussians as one."""
 
     def __len__(self) -> int:
         return len(self.links)
 
 
-def cut_patches(gaussians: Gaussians, observation: Observation, seed: int) -> Patches:
-    """The number of patches follows the number of pixels, so a denser splat only has fuller patches."""
-    graph = surface_graph(gaussians, observation)
-    labels = leiden(graph, max(observation.pixels.sum() / _PIXELS_A_RESOLUTION, 30), seed=seed)
-    return Patches(labels, contract(graph, labels, int(labels.max()) + 1))
+def cut_patches(
+    gaussians: Gaussians, observation: Observation, worths: np.ndarray, seed: int, fineness: float = 1.0
+) -> Patches:
+    """`worths` is of each observed Gaussian: patches are smaller where it is high."""
+    graph = surface_graph(gaussians, observation, worths)
+    labels = leiden(graph, fineness * (c.LEAST_RESOLUTION + len(graph) / c.GAUSSIANS_A_RESOLUTION), seed=seed)
+    count, plain = int(labels.max()) + 1, replace(graph, weights=np.ones_like(graph.weights))
+    return Patches(labels, contract(graph, labels, count), contract(plain, labels, count))
 
 
-def surface_graph(gaussians: Gaussians, observation: Observation) -> Graph:
+def surface_graph(gaussians: Gaussians, observation: Observation, worths: np.ndarray) -> Graph:
     """The affinity graph of the observed Gaussians."""
-    neighbours = nearest_neighbours(gaussians.means[observation.rows], _NEIGHBOURS)[0]
-    colours = (observation.colours + gaussians.colours[observation.rows]) / 2
+    neighbours, squared = nearest_neighbours(gaussians.means.take(observation.rows, axis=0), c.NEIGHBOURS)
+    colours = 0.7 * observation.colours + 0.3 * gaussians.colours.take(observation.rows, axis=0)
     looks = np.c_[
-        colours / _COLOUR_BANDWIDTH, observation.normals / _NORMAL_BANDWIDTH, observation.pixels**0.25
+        colours / c.COLOUR_BANDWIDTH,
+        observation.normals / c.NORMAL_BANDWIDTH,
+        observation.pixels**0.25 * (worths + 0.03) ** 0.5,
     ].astype(np.float32)
     weights = np.empty(neighbours.shape, np.float32)
-    run_blocks(_affinities, len(neighbours), neighbours, looks, weights)
+    run_blocks(_affinities, len(neighbours), neighbours, squared, looks, weights)
     return symmetric_graph(neighbours, weights)
 
 
 @vector_kernel
 def _affinities(
-    start: int, stop: int, neighbours: np.ndarray, looks: np.ndarray, weights: np.ndarray
+    start: int, stop: int, neighbours: np.ndarray, squared: np.ndarray, looks: np.ndarray, weights: np.ndarray
 ) -> None:
     """`looks` holds colour and normal in bandwidths, then how much the Gaussian counts."""
     for node in range(start, stop):
@@ -58,5 +63,7 @@ def _affinities(
             for axis in range(3):
                 colour += (looks[node, axis] - looks[other, axis]) ** 2
                 normal += (looks[node, 3 + axis] - looks[other, 3 + axis]) ** 2
-            alike = (math.exp(colour * np.float32(-0.5)) + 0.02) * math.exp(normal * np.float32(-0.5))
+            reach = min(squared[node, -1], squared[other, -1]) + np.float32(1e-20)
+            apart = np.float32(DISTANCE_DECAY) * min(squared[node, slot] / reach, np.float32(8))
+            alike = (math.exp(colour * np.float32(-0.5)) + 0.02) * math.exp(normal * np.float32(-0.5) - apart)
             weights[node, slot] = alike * looks[node, 6] * looks[other, 6]

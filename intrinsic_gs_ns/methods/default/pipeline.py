@@ -1,35 +1,63 @@
-"""The default method: Leiden patches, merged by evidence that is measured afresh as regions grow."""
-
-from functools import partial
+"""The default method: Leiden patches, merged and cut by a fitted scorer."""
 
 import numpy as np
 
+from ...formats.comments import USUAL_UP
 from ...journal import Journal
-from ...rendering.up import USUAL_UP
-from ...scene import Scene
+from ...scene import Scene, sigmoid
 from ..grouping import KINDS, Grouping, Hierarchy
-from .evidence import Evidence, gather_evidence
-from .hidden import label_hidden
-from .kinds import node_kinds
-from .margins import node_margins
-from .merge import Merged, merge_regions
-from .movement import MOVING
-from .odds import merge_odds
+from . import constants as c
+from .evidence import gather_evidence
+from .features import Features, measure_patches
+from .label import label_rows
+from .merge import cut_tree, merge_regions, node_kinds
+from .scorer import Scores, Weights, load_weights, score
 from .settings import DefaultSettings
-from .strays import set_strays_apart
 
 
-def group(scene: Scene, settings: DefaultSettings, *, seed: int, device: str, journal: Journal) -> Grouping:
-    evidence = gather_evidence(
-        scene, views=settings.views, motion=settings.motion, seed=seed, device=device, journal=journal
-    )
+def group(
+    scene: Scene,
+    settings: DefaultSettings,
+    *,
+    seed: int,
+    device: str,
+    journal: Journal,
+    weights: Weights | None = None,
+) -> Grouping:
+    """Fitting tries other `weights` than those that ship."""
+    evidence = gather_evidence(scene, settings, seed=seed, device=device, journal=journal)
     if evidence is None:
         journal.notes.append("No view shows a surface, so all Gaussians are one group of floaters.")
         return _one_floater(scene)
+    row_count, weights = len(scene.gaussians), weights or load_weights()
     with journal.stage("merge"):
-        merged = merge_regions(evidence.regions, evidence.borders, partial(merge_odds, up=evidence.up))
+        patches, borders = measure_patches(evidence.regions, evidence.borders)
+
+        def judge(features: Features, _: np.ndarray) -> Scores:
+            # The first rounds are the largest, and their merges are plain to one network.
+            is_early = len(features.regions) > c.EARLY_SHARE * len(patches)
+            return score(weights[:1] if is_early else weights, features)
+
+        tree = merge_regions(patches, borders, judge)
+        hierarchy = cut_tree(tree)
+        kinds = node_kinds(tree, hierarchy)
     with journal.stage("label"):
-        return set_strays_apart(conclude(evidence, merged, len(scene.gaussians)), evidence)
+        leaf_of_row, visibility = np.full(row_count, -1, np.int32), np.zeros(row_count, np.float32)
+        leaf_of_row[evidence.rows] = label_rows(evidence, hierarchy, kinds)
+        visibility[evidence.rows] = evidence.observation.visibility / evidence.observation.areas.mean()
+    travels = patches.sums["travel"] if "travel" in patches.sums else np.zeros(len(patches))
+    touch = borders.sums["length"] / np.median(patches.radii)
+    return Grouping(
+        leaf_of_row=leaf_of_row,
+        hierarchy=hierarchy,
+        leaf_pairs=np.sort(np.c_[borders.first, borders.second], axis=1).astype(np.int32),
+        leaf_affinities=(touch * sigmoid(tree.patch_odds) + 1e-6).astype(np.float32),
+        margins=(2 * tree.scores - 1).astype(np.float32),
+        kinds=kinds,
+        moving=hierarchy.totals(travels - c.MOVING * patches.areas) > 0,
+        up=evidence.up,
+        visibility=visibility,
+    )
 
 
 def _one_floater(scene: Scene) -> Grouping:
@@ -42,24 +70,5 @@ def _one_floater(scene: Scene) -> Grouping:
         margins=np.full(1, -1, np.float32),
         kinds=np.full(1, KINDS.index("floater"), np.uint8),
         moving=np.zeros(1, bool),
-        up=np.array(USUAL_UP),
-    )
-
-
-def conclude(evidence: Evidence, merged: Merged, row_count: int) -> Grouping:
-    leaf_of_row = np.full(row_count, -1, np.int32)
-    leaf_of_row[evidence.rows] = (
-        label_hidden(evidence, evidence.pose) if evidence.pose else evidence.nearest_patches
-    )
-    hierarchy, regions, borders = merged.hierarchy, evidence.regions, evidence.borders
-    odds = merge_odds(regions, borders.smaller_first(regions.pixels), "parts", evidence.up)
-    return Grouping(
-        leaf_of_row=leaf_of_row,
-        hierarchy=hierarchy,
-        leaf_pairs=np.c_[borders.first, borders.second].astype(np.int32),
-        leaf_affinities=(borders.touch * (0.5 + 0.5 * np.tanh(odds / 2 - 0.5))).astype(np.float32),
-        margins=node_margins(merged, regions.pixels),
-        kinds=node_kinds(hierarchy, regions, borders, evidence.up),
-        moving=hierarchy.totals(regions.travel_sums) > MOVING * hierarchy.totals(regions.pixels),
-        up=evidence.up,
+        up=USUAL_UP,
     )

@@ -1,9 +1,8 @@
-"""What is known of a region: a patch, or patches that have merged."""
+"""What is known of a region: a patch, or patches that have merged. Coordinates are upright, with z up."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,176 +11,165 @@ from ...rendering.projection import shapes
 from ...scene import Gaussians
 from ...threads import vector_kernel
 from .observe import Observation
-from .patches import Patches
-from .sums import dot, sum_by
+from .sums import Sums, dot, sum_by
 
 _HUES, _SHADES = 7, 4
-_REMOTE = 12
+_TURNS = np.arange(6) * np.pi / 6
+AXES = np.r_[np.c_[np.cos(_TURNS), np.sin(_TURNS), 0 * _TURNS], [[0, 0, 1]]]
+"""Regions are bounded along six level directions, and then upward."""
 
 
 @dataclass(frozen=True, eq=False)
 class Regions:
-    """Each field is a sum over a region's Gaussians, weighted by their pixels. Properties give the means."""
-
-    pixels: np.ndarray
-    """(R,)"""
-    gaussians: np.ndarray
-    """(R,) the plain count."""
-    view_pixels: np.ndarray
-    """(R, views)"""
-    position_sums: np.ndarray
-    """(R, 3)"""
-    square_sums: np.ndarray
-    """(R, 3, 3)"""
-    normal_sums: np.ndarray
-    """(R, 3)"""
-    outward_sums: np.ndarray
-    """(R,) of normal . position"""
-    log_footprint_sums: np.ndarray
-    """(R,)"""
+    sums: Sums
+    """`area`, `gaussians` and `patches` are plain sums, and the others are weighted by area."""
     histograms: np.ndarray
-    """(R, bins) of colour."""
-    path_sums: np.ndarray
-    """(R, times, 3) of displacement from the middle time. A static scene has no times."""
-    travel_sums: np.ndarray
-    """(R,) of how far a patch moves, measured against the scene's noise."""
+    """(R, bins) float32, of colour."""
+    lows: np.ndarray
+    """(7, R) along `AXES`."""
+    highs: np.ndarray
 
     def __len__(self) -> int:
-        return len(self.pixels)
-
-    def map(self, change: Callable[[np.ndarray], np.ndarray]) -> Regions:
-        return type(self)(*(change(getattr(self, field.name)) for field in fields(self)))
+        return len(self.histograms)
 
     def pooled(self, groups: np.ndarray, count: int) -> Regions:
-        return self.map(lambda sums: sum_by(groups, sums, count))
+        order = np.argsort(groups, kind="stable")
+        starts = np.searchsorted(groups[order], np.arange(count))
+        return Regions(
+            self.sums.pooled(groups, count),
+            sum_by(groups, self.histograms, count),
+            np.minimum.reduceat(self.lows.take(order, axis=1), starts, axis=1),
+            np.maximum.reduceat(self.highs.take(order, axis=1), starts, axis=1),
+        )
 
-    def extents(self, direction: np.ndarray) -> np.ndarray:
-        """(R,) standard deviations along a unit vector."""
-        return np.sqrt(np.einsum("i,rij,j->r", direction, self.covariances, direction))
+    def mean(self, name: str) -> np.ndarray:
+        return self.sums[name] / self.areas
+
+    def with_means(self, **means: np.ndarray) -> Regions:
+        return replace(self, sums=self.sums.plus(**{name: mean * self.areas for name, mean in means.items()}))
+
+    @property
+    def areas(self) -> np.ndarray:
+        return self.sums["area"]
 
     @cached_property
     def centres(self) -> np.ndarray:
-        return self.position_sums / self.pixels[:, None]
+        """(3, R)"""
+        return self.mean("position")
 
     @cached_property
     def normals(self) -> np.ndarray:
-        """Of length one on a plane, and near zero round a closed body."""
-        return self.normal_sums / self.pixels[:, None]
+        """(3, R) of length one on a plane, and near zero round a closed body."""
+        return self.mean("normal")
 
     @cached_property
     def footprints(self) -> np.ndarray:
-        return np.exp(self.log_footprint_sums / self.pixels)
+        """The width of a pixel there."""
+        return np.exp(self.mean("log_footprint"))
 
     @cached_property
     def covariances(self) -> np.ndarray:
-        """No thinner than a pixel, since nothing finer was seen."""
-        spread = (
-            self.square_sums / self.pixels[:, None, None] - self.centres[:, :, None] * self.centres[:, None]
-        )
-        rounding = 1e-13 * dot(self.centres, self.centres)
-        return spread + np.eye(3) * (0.5 * self.footprints**2 + rounding)[:, None, None]
+        """(3, 3, R) no thinner than a pixel, since nothing finer was seen."""
+        spread = self.mean("square").reshape(3, 3, -1) - self.centres[:, None] * self.centres
+        least = 0.1 * self.footprints**2 + 1e-13 * dot(self.centres, self.centres) + 1e-7 * np.trace(spread)
+        return spread + np.eye(3)[:, :, None] * least
 
     @cached_property
-    def principal(self) -> tuple[np.ndarray, np.ndarray]:
-        """(R, 3) standard deviations, thinnest first, and the (R, 3) thinnest axis, facing outward."""
-        variances, axes = np.linalg.eigh(self.covariances)
-        thinnest = axes[:, :, 0]
-        return np.sqrt(variances), thinnest * np.where(dot(thinnest, self.normals) < 0, -1, 1)[:, None]
+    def principal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each (3, R): standard deviations from the least, the thinnest axis facing outward, the longest."""
+        variances, axes = np.linalg.eigh(self.covariances.T)
+        thinnest = np.ascontiguousarray(axes[:, :, 0].T)
+        thinnest *= np.where(dot(thinnest, self.normals) < 0, -1, 1)
+        return np.ascontiguousarray(np.sqrt(variances.clip(1e-30)).T), thinnest, axes[:, :, 2].T
 
     @cached_property
     def radii(self) -> np.ndarray:
-        return np.sqrt(np.einsum("rii->r", self.covariances))
-
-    @cached_property
-    def are_remote(self) -> np.ndarray:
-        """Far outside the scene, which is one unit in radius: a sky, or the horizon."""
-        return dot(self.centres, self.centres) + self.radii**2 > _REMOTE**2
+        return np.sqrt(np.trace(self.covariances))
 
     @cached_property
     def bulges(self) -> np.ndarray:
         """Towards 1 for a ball, 0 for a plane, and negative for the inside of a bowl or a room."""
-        return (self.outward_sums / self.pixels - dot(self.normals, self.centres)) / self.radii
+        return (self.mean("outward") - dot(self.normals, self.centres)) / self.radii
 
     @cached_property
-    def apparent_sizes(self) -> np.ndarray:
-        """Pixels in a typical view that shows the region, which does not depend on how many do."""
-        return dot(self.view_pixels, self.view_pixels) / self.pixels
-
-    @cached_property
-    def spans(self) -> np.ndarray:
-        """Radii in pixels."""
-        return self.radii / self.footprints
-
-    @cached_property
-    def solidities(self) -> np.ndarray:
-        """About 3 for a ball, 1 for a pen, and far less for specks strewn over a surface."""
-        return self.apparent_sizes / self.spans**2
-
-    @cached_property
-    def substances(self) -> np.ndarray:
-        """Apparent sizes, discounted where a region is strewn thinly."""
-        return self.apparent_sizes * np.minimum(self.solidities, 1) ** 2
-
-    @cached_property
-    def travels(self) -> np.ndarray:
-        return self.travel_sums / self.pixels
+    def palettes(self) -> np.ndarray:
+        """(R, bins) the square roots of the colours' shares."""
+        return np.sqrt(self.histograms / self.areas[:, None].astype(np.float32))
 
 
-def describe_patches(gaussians: Gaussians, observation: Observation, patches: Patches) -> Regions:
-    """The patches as regions that stand still."""
-    labels, count, pixels = patches.labels, len(patches), observation.pixels
-    seen = gaussians.take(observation.rows)
-    sums, histograms = np.zeros((count, 17)), np.zeros((count, _HUES * _HUES * _SHADES))
+def describe_patches(
+    gaussians: Gaussians, observation: Observation, labels: np.ndarray, axes: np.ndarray
+) -> Regions:
+    """The patches as regions. `labels` are those of the observed Gaussians, and `axes` turn them upright."""
+    count = int(labels.max()) + 1
+    sums, histograms = np.zeros((count, 24)), np.zeros((count, _HUES * _HUES * _SHADES), np.float32)
     looks = np.c_[observation.colours, observation.normals, observation.log_footprints]
-    _add_gaussians(labels, pixels, seen.means, shapes(seen), looks, sums, histograms)
-    patch_of_row = np.full(len(gaussians), count)
-    patch_of_row[observation.rows] = labels
-    in_views = [
-        np.bincount(patch_of_row[s.seen_rows], s.seen_pixels, count + 1) for s in observation.surfaces
-    ]
-    return Regions(
-        pixels=np.bincount(labels, pixels, count),
-        gaussians=np.bincount(labels, minlength=count).astype(np.float64),
-        view_pixels=np.stack(in_views, axis=1)[:count],
-        position_sums=sums[:, :3],
-        square_sums=sums[:, 3:12].reshape(-1, 3, 3),
-        normal_sums=sums[:, 12:15],
-        outward_sums=sums[:, 15],
-        log_footprint_sums=sums[:, 16],
-        histograms=histograms,
-        path_sums=np.zeros((count, 0, 3)),
-        travel_sums=np.zeros(count),
+    areas = observation.areas.astype(np.float64) + 1e-20
+    _add_gaussians(
+        observation.rows, labels, areas, gaussians.means, shapes(gaussians), looks, sums, histograms
     )
+    sums = sums.T
+    regions = Regions(
+        Sums.of(
+            area=np.bincount(labels, areas),
+            gaussians=np.bincount(labels),
+            patches=np.ones(count),
+            position=axes @ sums[:3],
+            square=np.kron(axes, axes) @ sums[3:12],
+            normal=axes @ sums[12:15],
+            outward=sums[15],
+            log_footprint=sums[16],
+            colour=sums[17:20],
+            colour_square=sums[20],
+            opacity=sums[21],
+            log_extent=sums[22],
+            agreement=sums[23],
+        ),
+        histograms,
+        np.empty(0),
+        np.empty(0),
+    )
+    # An even spread ends 1.7 standard deviations from its middle.
+    reaches = 1.7 * np.sqrt(np.einsum("ai,ijr,aj->ar", AXES, regions.covariances, AXES))
+    return replace(regions, lows=AXES @ regions.centres - reaches, highs=AXES @ regions.centres + reaches)
 
 
 @vector_kernel
 def _add_gaussians(
+    rows: np.ndarray,
     labels: np.ndarray,
-    pixels: np.ndarray,
+    areas: np.ndarray,
     means: np.ndarray,
-    covariances: np.ndarray,
+    shapes: np.ndarray,
     looks: np.ndarray,
     sums: np.ndarray,
     histograms: np.ndarray,
 ) -> None:
-    """`looks` holds colour, normal and log footprint; `covariances` the upper triangle by rows."""
-    for row in range(len(labels)):
-        patch, weight = labels[row], pixels[row]
+    """`looks` holds each observed Gaussian's colour, normal and log footprint."""
+    for seen in range(len(rows)):
+        row, patch, weight = rows[seen], labels[seen], areas[seen]
+        agreement = 0.0
         for i in range(3):
             moment = weight * means[row, i]
             sums[patch, i] += moment
-            sums[patch, 12 + i] += weight * looks[row, 3 + i]
-            sums[patch, 15] += moment * looks[row, 3 + i]
+            sums[patch, 12 + i] += weight * looks[seen, 3 + i]
+            sums[patch, 15] += moment * looks[seen, 3 + i]
+            sums[patch, 17 + i] += weight * looks[seen, i]
+            sums[patch, 20] += weight * looks[seen, i] ** 2
+            agreement += looks[seen, 3 + i] ** 2
             for j in range(3):
-                own = covariances[row, i + j + (i > 0 and j > 0)]
+                own = shapes[row, i + j + (i > 0 and j > 0)]
                 sums[patch, 3 + 3 * i + j] += moment * means[row, j] + 0.5 * weight * own
-        sums[patch, 16] += weight * looks[row, 6]
+        sums[patch, 16] += weight * looks[seen, 6]
+        sums[patch, 21] += weight * shapes[row, 6]
+        sums[patch, 22] += weight * np.log(shapes[row, 7] + np.float32(1e-12))
+        sums[patch, 23] += weight * agreement
 
         # Bins are finer in hue than in shade, so that a shadow changes little. Each colour feeds eight.
-        red, green, blue = looks[row, 0], looks[row, 1], looks[row, 2]
+        red, green, blue = looks[seen, 0], looks[seen, 1], looks[seen, 2]
         light = red + green + blue + 0.15
-        u = min(max(7 * (red - green) / light + 3, 0), _HUES - 1.001)
-        v = min(max(4 * (red + green - 2 * blue) / light + 3, 0), _HUES - 1.001)
+        u = min(max(9 * (red - green) / light + 3, 0), _HUES - 1.001)
+        v = min(max(5 * (red + green - 2 * blue) / light + 3, 0), _HUES - 1.001)
         w = min(max(4 * (light / 3.15) ** 0.5 - 0.7, 0), _SHADES - 1.001)
         for corner in range(8):
             i, j, k = int(u) + (corner & 1), int(v) + (corner >> 1 & 1), int(w) + (corner >> 2)

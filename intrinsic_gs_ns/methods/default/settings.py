@@ -10,10 +10,10 @@ class DefaultSettings:
     """One configuration serves every scene, so there is little to set."""
 
     views: int | None = None
-    """How many views to look through. By default 48 to 192, by the size of the scene."""
+    """How many views to look through. By default one for each 5,500 Gaussians, and at least 44."""
     motion: bool = True
     """Use a 4D scene's motion. Without it, the scene is segmented as it stands at its middle time."""
 
     def __post_init__(self) -> None:
-        if self.views is not None and not 1 <= self.views <= 1000:
-            raise InputError(f"views must be from 1 to 1000, not {self.views}")
+        if self.views is not None and not 1 <= self.views <= 10_000:
+            raise InputError(f"views must be from 1 to 10,000, not {self.views}")

@@ -27,7 +27,7 @@ def group(scene: Scene, settings: PaperSettings, *, seed: int, device: str, jour
     """The solver's communities are the leaves, and long-range merges hold at granularity 0."""
     if settings.solver != "leiden":
         solvers.load_extra(settings.solver)  # fail before the work, not after it
-    up = estimate_up(scene.at(device=device), scene.cameras)
+    up = estimate_up(scene.at(device=device), scene.cameras, scene.up_hint) if scene.up is None else scene.up
     views = _views(scene, up, settings, device, journal)
     rows, graph = affinity_graph(scene, views, settings, device=device, journal=journal)
     with journal.stage("communities"):

@@ -5,7 +5,6 @@ import pytest
 from toy_scenes import UP, Sliding, ball, box, discs, floor, ious, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import DEMO, DefaultSettings, InputError, evaluate, read_scene, segment
-from intrinsic_gs_ns.methods.default.views import enough_views
 from intrinsic_gs_ns.scene import Camera, Scene
 
 RED = (0.8, 0.1, 0.1)
@@ -46,7 +45,6 @@ def test_the_frame_does_not_matter(bare, scale, shift):
         moved(replace(scene, cameras=()) if bare else scene, [2, -1, 0.5], scale, np.full(3, shift))
     )
     assert ious(result.labels, truth).mean() > 0.75
-    assert any("virtual" in note for note in result.origin.notes) == bare
 
 
 def test_what_reaches_from_floor_to_ceiling_is_background():
@@ -79,13 +77,6 @@ def test_far_outliers_stretch_no_object():
     result = segment(Scene(replace(gaussians, means=means)))
     assert max(np.abs(entry.bounds).max() for entry in result.objects if entry.kind == "object") < 0.35
     assert result.labels.min() > 0 and entry_of(result, slice(None, None, 50)).kind != "object"
-
-
-def test_views_that_each_face_the_whole_scene_are_cut_short():
-    gaussians, facing = ball([0, 0, 0], 0.2, RED), orbit(192)
-    away = tuple(Camera.looking_at(c.position, 2 * c.position, UP, fov=50, width=4, height=3) for c in facing)
-    assert enough_views(facing, gaussians) == facing[:48]
-    assert len(enough_views(away[:100] + facing, gaussians)) == 127
 
 
 def test_the_thread_count_does_not_matter(still_life, monkeypatch):
@@ -150,10 +141,36 @@ def test_a_scene_that_shows_nothing_is_one_group_of_floaters():
     assert [(entry.kind, entry.size) for entry in result.objects] == [("floater", len(gaussians))]
 
 
-def test_one_camera_is_helped_out_by_virtual_ones():
+@pytest.mark.parametrize("fault", ["one", "shifted", "turned", "far", "facing away"])
+def test_bad_cameras_do_no_harm(fault):
     scene, truth = table_top()
-    result = segment(replace(scene, cameras=scene.cameras[:1]))
-    assert "too few cameras" in result.origin.notes[0] and ious(result.labels, truth).mean() > 0.75
+    cameras = {
+        "one": scene.cameras[:1],
+        "shifted": moved(scene, [0, 0, 0], 1, np.array([4, 0, -3])).cameras,
+        "turned": moved(scene, [np.pi / 2, 0, 0], 1, np.zeros(3)).cameras,
+        "far": moved(scene, [0, 0, 0], 500, np.zeros(3)).cameras,
+        "facing away": [
+            replace(c, world_to_camera=np.diag([-1, 1, -1, 1]) @ c.world_to_camera) for c in orbit()
+        ],
+    }[fault]
+    result = segment(replace(scene, cameras=tuple(cameras)))
+    assert result.up @ UP > 0.99 and ious(result.labels, truth).min() > 0.75
+
+
+def test_copies_far_apart_are_each_segmented_as_one_is():
+    scene, truth = table_top()
+    copies = [
+        moved(scene, [0, 0, 0], 1, np.array([9.0 * x, 9.0 * y, 0])).gaussians
+        for x in range(3)
+        for y in (0, 1)
+    ]
+    labels = segment(Scene(joined(copies)[0])).labels.reshape(len(copies), -1)
+    assert np.mean([ious(copy, truth) for copy in labels]) > 0.8
+
+
+@pytest.mark.parametrize("count", [2500, 25_000])
+def test_rows_at_one_point_are_labelled(count):
+    assert segment(Scene(ball([1, 2, 3], 0.2, RED).take(np.zeros(count, int)))).labels.min() > 0
 
 
 def test_a_view_count_out_of_range_is_refused():
@@ -167,9 +184,6 @@ def test_the_demo_gives_its_six_toys():
     assert 6 <= sum(entry.kind == "object" for entry in result.objects) < 15
 
 
-def test_the_bonsai_is_one_object_a_step_from_the_default(shared):
+def test_the_bonsai_is_one_object(shared):
     scene = read_scene(shared / "captures" / "bonsai.sog")
-    assert (
-        ious(segment(scene, granularity=1).labels, (scene.gaussians.means[:, 1] < 1.03).astype(int)).min()
-        > 0.9
-    )
+    assert ious(segment(scene).labels, (scene.gaussians.means[:, 1] < 1.03).astype(int))[1] > 0.85

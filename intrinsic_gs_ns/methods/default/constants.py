@@ -1,0 +1,62 @@
+"""The default method's hand-set numbers. Every decision about objects is fitted: see `scorer`.
+
+The weights were fitted to the evidence that these numbers give, so refit after changing any.
+"""
+
+# Views
+FEWEST_VIEWS, GAUSSIANS_A_VIEW = 44, 5500
+LEAST_ALPHA = 0.06
+"""Gaussians are drawn out to this opacity."""
+
+# Patches
+LEAST_PIXELS, LEAST_OPACITY = 0.8, 0.05
+"""Of a Gaussian that counts as surface."""
+NEIGHBOURS = 8
+COLOUR_BANDWIDTH, NORMAL_BANDWIDTH = 0.08, 0.6
+DISTANCE_DECAY = 1.5
+"""Of an affinity, over the squared reach of the denser of its two Gaussians' neighbourhoods."""
+LEAST_RESOLUTION, GAUSSIANS_A_RESOLUTION = 110, 2400
+"""Leiden's resolution grows with the surface, so that a patch holds some dozens of Gaussians."""
+NEAR_PATCHES = 4
+"""Each patch borders so many nearest ones whether or not they touch, since a thin pole may not show."""
+
+# Borders
+STEP, RISE = 4.0, 16.0
+"""In pixel widths: the step in depth, and the whole rise, at which contact is half believed."""
+CONTRAST = 36.0
+"""Of 255: the step in colour at which two sides are a quarter alike."""
+
+# Motion
+TIMES, ANCHORS = 13, 4
+"""Each patch is followed through so many times, by so many of its Gaussians."""
+MOVING = 0.7
+"""The travel from which a region counts as moving: about twice what noise explains."""
+
+RIGID = 0.02
+"""Moving regions are one body, however far apart, if their distance changes by this share of their swing."""
+
+# Merging
+BARS = (2.0, 1.25, 0.6, 0.0, -0.5, -1.0, -1.5, -2.2, -3.0, -4.5, float("-inf"))
+"""Merges wait until the bar has fallen to their log-odds."""
+FEW_MERGES = 0.04
+"""The bar falls once a round merges under this share of the regions."""
+EARLY_SHARE = 0.15
+"""One network judges alone until the regions are down to this share of the patches."""
+MOST_GROWTH = 0.3
+"""A region takes several neighbours in one round only while they add less than this share."""
+CUT_POWER, CUT_SIZE_POWER = 2.0, 0.4
+"""The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
+SURE_ODDS = 2.5
+"""The cut keeps a merge that was likelier than this, and ends at none that was as unlikely."""
+SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
+"""What is this far from whole and this small is no object, so its merges gain these log-odds."""
+OBJECT_SCORE = 0.2
+"""A segment that scores less is no object."""
+ODDS_A_STEP = 1.5
+"""One step of granularity, in log-odds."""
+
+# Labels
+HIDDEN_SHARE = 0.02
+"""A Gaussian is hidden if less of it shows."""
+CLAIM_CELLS = 2
+"""How far around its volume an object takes what is drawn within its outline, in 28ths of its diagonal."""
