@@ -1,0 +1,1 @@
+"""Fitting the scorer of the default method: generated scenes, labelled captures, and the training loop."""

@@ -1,0 +1,96 @@
+"""Scores of the whole default method on labelled scenes: python -m fitting.report FOLDER"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import tyro
+
+from intrinsic_gs_ns import DefaultSettings, Result, evaluate, read_scene
+from intrinsic_gs_ns.journal import Journal
+from intrinsic_gs_ns.methods.default.pipeline import group
+from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
+
+from .truth import IGNORED, OBJECT, Labelled, read_labelled, scene_file, scene_folders
+
+RIGHT = 0.75
+"""The IoU from which an object is right."""
+
+
+class Score(NamedTuple):
+    iou: float
+    right: float
+    kept: float
+    """The share of the true objects whose best segment is called an object."""
+    objects: int
+    """Segments that are called objects."""
+
+
+def best_segments(labelled: Labelled, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each true object, its IoU by blend weight with its one best segment, and that segment."""
+    weights, count = labelled.weights * (labelled.kinds[labelled.labels] != IGNORED), labels.max() + 1
+    shared = np.bincount(labelled.labels.astype(int) * count + labels, weights, len(labelled.kinds) * count)
+    shared = shared.reshape(-1, count)
+    ious = (shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared + 1e-9))[
+        labelled.kinds == OBJECT
+    ]
+    ious[:, 0] = 0
+    return ious.max(axis=1), ious.argmax(axis=1)
+
+
+def score_scene(folder: Path, seeds: int, weights: Weights | None = None) -> list[Score]:
+    """The method is given only what a user has. Masks are scored by their pixels, as `evaluate` does."""
+    labelled = None if (folder / "model").is_dir() else read_labelled(folder)
+    scene = read_scene(scene_file(folder)) if labelled else read_scene(folder / "model", data=folder / "data")
+    scores = []
+    for seed in range(seeds):
+        result = Result(
+            scene,
+            group(scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), weights=weights),
+        )
+        if labelled:
+            ious, segments = best_segments(labelled, result.labels)
+        else:
+            scored = evaluate(result, folder / "data", device="cpu").objects
+            ious, segments = (
+                np.array([s.iou for s in scored]),
+                [s.labels[0] if s.labels else 0 for s in scored],
+            )
+        objects = [entry.id for entry in result.objects if entry.kind == "object"]
+        scores.append(
+            Score(ious.mean(), np.mean(ious >= RIGHT), np.isin(segments, objects).mean(), len(objects))
+        )
+    return scores
+
+
+def print_scores(scores: dict[str, list[Score]]) -> None:
+    """Means over objects, seeds and scenes. The range is that of a scene's IoU over its seeds."""
+    rows = {
+        name: [*np.mean(runs, axis=0), np.ptp([run.iou for run in runs])] for name, runs in scores.items()
+    }
+    rows["**mean**"] = np.mean(list(rows.values()), axis=0)
+    print("| Scene | IoU | Right | Kept | Objects | Range |\n|---|---:|---:|---:|---:|---:|")
+    for name, (iou, right, kept, objects, spread) in rows.items():
+        print(f"| {name} | {iou:.3f} | {right:.0%} | {kept:.0%} | {objects:.0f} | {spread:.3f} |", flush=True)
+
+
+def report(folder: Path, /, seeds: int = 3, weights: Path | None = None) -> None:
+    """Segment every labelled scene of a folder, and print its scores.
+
+    Args:
+        folder: Holds labelled scenes, one to a folder.
+        seeds: How many seeds to average over.
+        weights: A folder with SCENE.npz for each scene, such as `left-out` in a fit's cache. The default is
+            the weights that ship, which flatter the scenes that they were fitted to.
+    """
+    print_scores(
+        {path.name: score_scene(path, seeds, weights_for(path, weights)) for path in scene_folders(folder)}
+    )
+
+
+def weights_for(scene: Path, folder: Path | None) -> Weights:
+    return load_weights(folder / f"{scene.name}.npz") if folder else load_weights()
+
+
+if __name__ == "__main__":
+    tyro.cli(report)
