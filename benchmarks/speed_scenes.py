@@ -13,6 +13,7 @@ from intrinsic_gs_ns.graph import spatial_order
 from intrinsic_gs_ns.rendering.up import estimate_up
 from intrinsic_gs_ns.scene import Gaussians
 from intrinsic_gs_ns.scene.framing import robust_bounds
+from intrinsic_gs_ns.scene.rotations import upright_axes
 
 _SPACING = 3.0  # between copies, in radii
 _WIDTH, _DEPTH, _INPUTS = 256, 8, 63 + 21
@@ -24,7 +25,7 @@ def resized(gaussians: Gaussians, count: int) -> Gaussians:
     whole, rest = divmod(count, len(usable))
     part = np.sort(usable[spatial_order(gaussians.means[usable])[:rest]])
     tiled = gaussians.take(np.concatenate([np.tile(usable, whole), part]))
-    level = np.linalg.svd(estimate_up(gaussians)[None])[2][1:]
+    level = upright_axes(estimate_up(gaussians))[:2]
     places = np.array(list(product(range(math.isqrt(whole) + 1), repeat=2)))
     offsets = _SPACING * robust_bounds(gaussians)[1] * places @ level
     return replace(tiled, means=tiled.means + offsets.astype(np.float32)[np.arange(count) // len(usable)])

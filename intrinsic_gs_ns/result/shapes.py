@@ -63,6 +63,8 @@ class Shapes:
     visibility: np.ndarray | None
     up: np.ndarray
     labels: np.ndarray
+    automatic: np.ndarray
+    """The labels before any edit."""
     kinds: dict[int, str]
     known: Known
 
@@ -82,8 +84,13 @@ class Shapes:
             return np.zeros(len(rows), bool)
         if (key := self.key(label)) not in self.known.haze:
             seen = None if self.visibility is None else compact(self.visibility[rows]).astype(np.float32)
-            with np.errstate(all="ignore"):
-                self.known.haze[key] = find_haze(self.scene.at().diffuse().take(rows), seen)
+            # What a user merged into an object is meant to be there, so each piece has its own outline.
+            pieces, haze = np.unique(self.automatic[rows], return_inverse=True)[1], np.zeros(len(rows), bool)
+            for piece in rows_by_label(pieces):
+                own = self.scene.at().diffuse().take(rows[piece])
+                with np.errstate(all="ignore"):
+                    haze[piece] = find_haze(own, None if seen is None else seen[piece])
+            self.known.haze[key] = haze
         return self.known.haze[key]
 
     def extent(self, label: int) -> tuple[Bounds, Box]:
