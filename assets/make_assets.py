@@ -1,22 +1,26 @@
-"""Remake viewer.png and demo.gif from the demo scene. Needs chromium and the dev extra."""
+"""Remake every picture from the demo scene. Needs chromium and the dev extra."""
 
 import sys
+import tempfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image
 
-from intrinsic_gs_ns import DEMO, Result, evaluate, segment
+from intrinsic_gs_ns import DEMO, Result, evaluate, export_objects, read_scene, segment
 from intrinsic_gs_ns.rendering import open_frame
-from intrinsic_gs_ns.result.images import overlay, to_bytes
+from intrinsic_gs_ns.result.images import overlay, to_bytes, write_png
+from intrinsic_gs_ns.result.palette import palette
 from intrinsic_gs_ns.scene import Camera
 from intrinsic_gs_ns.viewer import running
 
 HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent / "tests"))
+sys.path.insert(0, str(HERE.parent / "tests" / "helpers"))
 
 FRAMES = 24
 WIDTH = 280
+LEVELS = {"Patches (-4)": -4, "Parts (-1)": -1, "Objects (0)": 0}
 
 
 def screenshot(result: Result) -> None:
@@ -37,10 +41,7 @@ def animation(result: Result) -> None:
     """The scene, its segments, and its objects without the background, through time."""
     objects = np.flatnonzero(np.isin(result.labels, [e.id for e in result.objects if e.kind == "object"]))
 
-    def lateness(camera: Camera) -> float:
-        return abs(camera.time - 0.5)
-
-    view = min(result.scene.cameras, key=lateness)
+    view = middle_camera(result)
     large = view.resized(2 * WIDTH, round(2 * WIDTH * view.height / view.width))
     images = []
     for time in np.linspace(0, 1, FRAMES):
@@ -55,7 +56,49 @@ def animation(result: Result) -> None:
     first.save(HERE / "demo.gif", save_all=True, append_images=rest, duration=110, loop=0, optimize=True)
 
 
+def titled(image: np.ndarray, title: str) -> np.ndarray:
+    image = np.pad(image, [(30, 3), (3, 3), (0, 0)], constant_values=255)
+    return cv2.putText(image, title, (4, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (0, 0, 0), 1, cv2.LINE_AA)
+
+
+def middle_camera(result: Result) -> Camera:
+    return min(result.scene.cameras, key=lambda camera: abs(camera.time - 0.5))
+
+
+def stages(result: Result) -> None:
+    """The scene at each stage of the default method."""
+    frame = open_frame(result.scene.at(), middle_camera(result))
+    colour = frame.colour()
+    panels = [titled(to_bytes(colour), "Scene")]
+    for title, granularity in LEVELS.items():
+        labels = result.at(granularity).labels
+        tints = frame.blend(palette(labels.max())[labels] / 255)[..., :3]
+        panels.append(titled(to_bytes(0.7 * tints + 0.3 * colour), title))
+    write_png(HERE / "method.png", np.hstack(panels))
+
+
+def lift_and_fill(result: Result) -> None:
+    """The vase as it is exported, and the scene without it."""
+    (vase,) = [score.labels[0] for score in evaluate(result).objects if score.name == "vase"]
+    exports = {
+        "Lifted": {},
+        "Removed": {"invert": True},
+        "Removed, with --fill": {"invert": True, "fill": True},
+    }
+    camera = middle_camera(result)
+    panels = [titled(to_bytes(open_frame(result.scene.at(), camera).colour()), "Scene")]
+    for title, options in exports.items():
+        with tempfile.TemporaryDirectory() as folder:
+            (file,) = export_objects(result, Path(folder, "part.ply"), objects=[vase], **options)
+            panels.append(
+                titled(to_bytes(open_frame(read_scene(file).gaussians, camera).colour((1, 1, 1))), title)
+            )
+    write_png(HERE / "lift.png", np.hstack(panels))
+
+
 if __name__ == "__main__":
     demo = segment(DEMO)
     animation(demo)
+    stages(demo)
+    lift_and_fill(demo)
     screenshot(demo)

@@ -12,7 +12,9 @@ from typing import Literal, get_args
 import tyro
 from speed_tools import Cost, isolated, megabytes, print_heading, print_row, run_command, run_python, total
 
-Part = Literal["authors", "libraries", "command", "startup", "first-run", "id-map", "4d", "scale", "features"]
+Part = Literal[
+    "authors", "release", "libraries", "command", "startup", "first-run", "id-map", "4d", "scale", "features"
+]
 LIBRARIES = ("NetworKit", "igraph", "graspologic-native")
 ITERATIONS = (1, 2)
 """Every solver is timed at both. leidenalg's default is the last, and so is the paper preset's."""
@@ -33,7 +35,9 @@ class Benchmark:
     repeats: int = 3
     """Short work runs this often, and the fastest run counts. The first also loads or compiles kernels."""
     files: tuple[Path, ...] = ()
-    """More inputs of any format, whose readers the features part times."""
+    """More inputs of any format, which the features part reads and the release part segments."""
+    release: Path = Path()
+    """A checkout of an earlier commit, for the release part."""
 
 
 @dataclass
@@ -64,6 +68,20 @@ class Timer:
         print_row("leidenalg", cost, f"objective {quality:.5f}")
         self.authors = total(*stages.values(), cost), quality
         print_row("**graph and Leiden**", self.authors[0])
+
+    def time_release(self) -> None:
+        print_heading(f"The whole command, against that of {self.options.release}")
+        earlier = {"PYTHONPATH": str(self.options.release.resolve()), "PYTHONSAFEPATH": "1"}
+        self.segment("demo"), self.segment("demo", variables=earlier)  # both compile first
+        pairs = []
+        for path in self.options.files or (self.options.scene,):
+            before, now = (
+                self.segment(path, self.options.repeats, variables) for variables in (earlier, None)
+            )
+            print_row(str(path), now, f"{before.wall:.1f} s before: {before.wall / now.wall:.2f}x")
+            pairs.append((before, now))
+        before, now = (total(*costs) for costs in zip(*pairs, strict=True))
+        print_row("**all**", now, f"{before.wall:.1f} s before: {before.wall / now.wall:.2f}x")
 
     def time_libraries(self) -> None:
         scene, repeats = self.options.scene, self.options.repeats

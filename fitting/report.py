@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import tyro
 
-from intrinsic_gs_ns import DefaultSettings, Result, evaluate, read_scene
+from intrinsic_gs_ns import DefaultSettings, Result, Scene, evaluate, read_scene
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
+from intrinsic_gs_ns.threads import serial_blas
 
 from .truth import IGNORED, OBJECT, Labelled, read_labelled, scene_file, scene_folders
 
@@ -38,28 +39,34 @@ def best_segments(labelled: Labelled, labels: np.ndarray) -> tuple[np.ndarray, n
     return ious.max(axis=1), ious.argmax(axis=1)
 
 
-def score_scene(folder: Path, seeds: int, weights: Weights | None = None) -> list[Score]:
-    """The method is given only what a user has. Masks are scored by their pixels, as `evaluate` does."""
+def mask_segments(result: Result, folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The same by the pixels of masks, as `evaluate` scores them."""
+    scored = evaluate(result, folder / "data", device="cpu").objects
+    return np.array([s.iou for s in scored]), np.array([s.labels[0] if s.labels else 0 for s in scored])
+
+
+def segment_with(scene: Scene, seed: int, weights: Weights) -> Result:
+    with serial_blas():
+        grouping = group(
+            scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), weights=weights
+        )
+    return Result(scene, grouping)
+
+
+def score_scene(folder: Path, seeds: int, weights: Weights, results: Path | None = None) -> list[Score]:
+    """The method is given only what a user has: not even the true up."""
     labelled = None if (folder / "model").is_dir() else read_labelled(folder)
     scene = read_scene(scene_file(folder)) if labelled else read_scene(folder / "model", data=folder / "data")
     scores = []
     for seed in range(seeds):
-        result = Result(
-            scene,
-            group(scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), weights=weights),
-        )
-        if labelled:
-            ious, segments = best_segments(labelled, result.labels)
-        else:
-            scored = evaluate(result, folder / "data", device="cpu").objects
-            ious, segments = (
-                np.array([s.iou for s in scored]),
-                [s.labels[0] if s.labels else 0 for s in scored],
-            )
+        result = segment_with(scene, seed, weights)
+        ious, segments = best_segments(labelled, result.labels) if labelled else mask_segments(result, folder)
         objects = [entry.id for entry in result.objects if entry.kind == "object"]
         scores.append(
             Score(ious.mean(), np.mean(ious >= RIGHT), np.isin(segments, objects).mean(), len(objects))
         )
+        if results and not seed:
+            result.save(results / folder.name)
     return scores
 
 
@@ -74,7 +81,7 @@ def print_scores(scores: dict[str, list[Score]]) -> None:
         print(f"| {name} | {iou:.3f} | {right:.0%} | {kept:.0%} | {objects:.0f} | {spread:.3f} |", flush=True)
 
 
-def report(folder: Path, /, seeds: int = 3, weights: Path | None = None) -> None:
+def report(folder: Path, /, seeds: int = 3, weights: Path | None = None, results: Path | None = None) -> None:
     """Segment every labelled scene of a folder, and print its scores.
 
     Args:
@@ -82,9 +89,13 @@ def report(folder: Path, /, seeds: int = 3, weights: Path | None = None) -> None
         seeds: How many seeds to average over.
         weights: A folder with SCENE.npz for each scene, such as `left-out` in a fit's cache. The default is
             the weights that ship, which flatter the scenes that they were fitted to.
+        results: Save the first seed's result of each scene here, for the benchmarks that start from one.
     """
     print_scores(
-        {path.name: score_scene(path, seeds, weights_for(path, weights)) for path in scene_folders(folder)}
+        {
+            path.name: score_scene(path, seeds, weights_for(path, weights), results)
+            for path in scene_folders(folder)
+        }
     )
 
 

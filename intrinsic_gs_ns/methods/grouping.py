@@ -64,7 +64,7 @@ class Grouping:
     leaf_affinities: np.ndarray
     """(E,) float32: how strongly each pair is joined. Guided splits cut where this is least."""
     margins: np.ndarray
-    """(nodes,) float32 in [-1, 1]: how clearly each node stands apart from its closest neighbour."""
+    """(nodes,) float32 in [-1, 1]: how sure the method is that each node is one whole thing."""
     kinds: np.ndarray
     """(nodes,) uint8, an index into `KINDS`."""
     moving: np.ndarray

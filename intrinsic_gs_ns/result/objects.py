@@ -28,7 +28,7 @@ class SceneObject:
     """Its RGB in overviews, overlays and the viewer."""
     moving: bool
     margin: float | None
-    """In [-1, 1]: how clearly it stands apart from its closest neighbour. None if an edit made it."""
+    """In [-1, 1]: how sure the method is that it is one whole thing. None if an edit made it."""
     weak: bool
     """The margin is low, so the object may be a part of its neighbour, or hold parts of it."""
     node: int | None

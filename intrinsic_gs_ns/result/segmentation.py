@@ -115,7 +115,15 @@ class Segmentation:
     @cached_property
     def shapes(self) -> Shapes:
         kinds = kinds_of(self.grouping, self.automatic, self.edited)
-        return Shapes(self.scene, self.grouping.visibility, self.up, self.labels, self.automatic.labels, kinds, self.known)
+        return Shapes(
+            self.scene,
+            self.grouping.visibility,
+            self.up,
+            self.labels,
+            self.automatic.labels,
+            kinds,
+            self.known,
+        )
 
     @cached_property
     def known(self) -> Known:

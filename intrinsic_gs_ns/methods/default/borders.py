@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...graph import Graph, nearest_neighbours
+from ...graph import nearest_neighbours
 from ...rendering.surface import Surface
 from ...threads import inline_kernel, map_threads, vector_kernel
 from .constants import CONTRAST, NEAR_PATCHES, RISE, STEP
@@ -27,7 +27,8 @@ _SCANNED = (
     "hides_2",
 )
 _WIDTH = len(_SCANNED)
-_NAMES = (*_SCANNED, "affinity", "links", "near")
+_PLACES: dict[str, int | slice] = {name: n for n, name in enumerate((*_SCANNED, "affinity", "links", "near"))}
+_BATCH = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,28 +80,34 @@ def trace_borders(
         close = gaps < 4 * regions.radii[pairs].sum(axis=0)
         return pairs[:, close], sums[:, close]
 
-    def edges(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
-        pairs, weights = graph.edges()
-        return pairs.T, weights
+    def pooled(parts: list[tuple[int | slice, np.ndarray, np.ndarray | int]]) -> Borders:
+        """Each part has some of the sums, for (2, E) pairs."""
+        first, second = np.concatenate([pairs for _, pairs, _ in parts], axis=1)
+        values, start = np.zeros((len(_PLACES), len(first))), 0
+        for places, pairs, sums in parts:
+            values[places, start : start + pairs.shape[1]] = sums
+            start += pairs.shape[1]
+        return Borders(first, second, Sums(_PLACES, values)).pooled(np.arange(len(regions)), regions.areas)
+
+    def scan(start: int) -> tuple[slice, np.ndarray, np.ndarray]:
+        """Views repeat one another's borders, so a few are pooled at once."""
+        found = pooled([(slice(_WIDTH), *trace(surface)) for surface in surfaces[start : start + _BATCH]])
+        return slice(_WIDTH), np.array([found.first, found.second]), found.sums.values[:_WIDTH].astype("f4")
 
     regions.radii  # noqa: B018 - computed once, before the threads ask for it
     near = nearest_neighbours(np.ascontiguousarray(regions.centres.T, np.float32), NEAR_PATCHES)[0]
-    parts: list[tuple[int | slice, np.ndarray, np.ndarray | int]] = [
-        *((slice(_WIDTH), *part) for part in map_threads(trace, surfaces)),
-        (_WIDTH, *edges(patches.affinities)),
-        (_WIDTH + 1, *edges(patches.links)),
-        (_WIDTH + 2, np.array([np.arange(len(near)).repeat(near.shape[1]), near.ravel()]), 1),
-    ]
-    first, second = np.concatenate([pairs for _, pairs, _ in parts], axis=1)
-    values, start = np.zeros((len(_NAMES), len(first))), 0
-    for rows, pairs, sums in parts:
-        values[rows, start : start + pairs.shape[1]] = sums
-        start += pairs.shape[1]
-    places: dict[str, int | slice] = {name: place for place, name in enumerate(_NAMES)}
-    every = Borders(first, second, Sums(places, values)).pooled(np.arange(len(regions)), regions.areas)
+    (linked, affinities), (touching, links) = patches.affinities.edges(), patches.links.edges()
+    every = pooled(
+        [
+            *map_threads(scan, range(0, len(surfaces), _BATCH)),
+            (_PLACES["affinity"], linked.T, affinities),
+            (_PLACES["links"], touching.T, links),
+            (_PLACES["near"], np.array([np.arange(len(near)).repeat(near.shape[1]), near.ravel()]), 1),
+        ]
+    )
     real = (every.sums["contact"] > 2) | (every.sums["links"] > 1) | (every.sums["near"] > 0)
     return Borders(
-        every.first[real], every.second[real], Sums(places, every.sums.values.compress(real, axis=1))
+        every.first[real], every.second[real], Sums(_PLACES, every.sums.values.compress(real, axis=1))
     )
 
 
