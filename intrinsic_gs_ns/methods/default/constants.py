@@ -44,9 +44,9 @@ EARLY_SHARE = 0.15
 """One network judges alone until the regions are down to this share of the patches."""
 MOST_GROWTH = 0.3
 """A region takes several neighbours in one round only while they add less than this share."""
-CUT_POWER, CUT_SIZE_POWER = 2.0, 0.4
+CUT_POWER, CUT_SIZE_POWER = 2.0, 0.22
 """The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
-SURE_ODDS = 2.5
+SURE_ODDS = 1.0
 """The cut keeps a merge that was likelier than this, and ends at none that was as unlikely."""
 SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
 """What is this far from whole and this small is no object, so its merges gain these log-odds."""
