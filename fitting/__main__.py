@@ -20,7 +20,7 @@ from .examples import Example, Patched, collect_examples, find_patches, guess_ba
 from .furniture import sample_libraries
 from .report import report
 from .train import fresh_model, train
-from .truth import OBJECT, read_labelled, scene_folders, varied
+from .truth import read_labelled, scene_folders, varied
 
 Value = TypeVar("Value")
 
@@ -35,10 +35,12 @@ def main(
     cache: Path,
     furniture: Path = Path("/usr/share/sweethome3d/furniture"),
     scenes: int = 380,
+    subjects: int = 110,
     networks: int = 3,
     steps: int = 4000,
     seeds: int = 3,
     folds: int = 3,
+    one_capture: tuple[str, ...] = (),
     output: Path = WEIGHTS_FILE,
 ) -> None:
     """Fit on generated and labelled scenes, write the weights, and print left-out scores.
@@ -49,10 +51,12 @@ def main(
             that comes before the table of features.
         furniture: Holds Sweet Home 3D's .sh3f libraries, as Debian's sweethome3d-furniture installs them.
         scenes: How many scenes to generate.
+        subjects: How many more, of one thing that fills the scene.
         networks: How many networks to average.
         steps: Of gradient descent in the longest stage.
         seeds: How many sets of views to take of each labelled scene.
         folds: Into how many groups the captures are dealt. Each is left out of one fit.
+        one_capture: Scenes that show the same capture, though their own files do not say so.
         output: Where the weights fitted on everything go.
     """
     cached = partial(_cached, cache)
@@ -63,11 +67,14 @@ def main(
 
     def generated(seed: int) -> Patched | None:
         fineness = np.random.default_rng(seed).uniform(0.7, 2.2)
-        return cached(f"generated-{seed}", lambda: find_patches(generate(models, seed), seed, fineness))
+        return cached(
+            f"generated-{seed}",
+            lambda: find_patches(generate(models, seed, lone=seed >= scenes), seed, fineness),
+        )
 
     torch.set_num_threads(1)  # whole fits run side by side instead
     print("Fitting to generated scenes", file=sys.stderr)
-    makers = [partial(generated, seed) for seed in range(scenes)]
+    makers = [partial(generated, seed) for seed in range(scenes + subjects)]
     # Each stage learns from the merges that the last one makes, and so from its mistakes.
     examples = _collect(makers[: scenes // 8 + 1], None)
     model = train(fresh_model(examples), [(examples, 1)], steps // 8, 4e-3)
@@ -83,7 +90,9 @@ def main(
     def labelled(path: Path) -> tuple[str, list[Example]]:
         patched = cached(f"{path.parent.name}-{path.name}-{seeds}", partial(_patch_labelled, path, seeds))
         guessed = [partial(guess_background, patches, teacher[1:] or teacher) for patches in patched]
-        return patched[0].capture, _collect(guessed, teacher[:1])
+        return one_capture[0] if path.name in one_capture else patched[0].capture, _collect(
+            guessed, teacher[:1]
+        )
 
     captures, pools = zip(*map_threads(labelled, paths), strict=True)
     fold_of = _deal(list(captures), folds)
@@ -92,7 +101,7 @@ def main(
         kept = [pool for capture, pool in zip(captures, pools, strict=True) if fold_of[capture] != fold]
         mix = [(examples, 1 - _LABELLED_SHARE), *((pool, _LABELLED_SHARE / len(kept)) for pool in kept)]
         return [
-            train(member, mix, steps // 4, 2e-3, seed=seed).raw_weights()
+            train(member, mix, steps // 3, 2e-3, seed=seed).raw_weights()
             for seed, member in enumerate(members)
         ]
 
@@ -117,7 +126,7 @@ def _cached(cache: Path, name: str, make: Callable[[], Value]) -> Value:
 def _patch_labelled(path: Path, seeds: int) -> list[Patched]:
     labelled = read_labelled(path)
     found = [find_patches(labelled, seed) for seed in range(seeds)]
-    for seed in range(0 if labelled.scene.cameras else min(_VARIANTS, 2 + np.sum(labelled.kinds == OBJECT))):
+    for seed in range(0 if labelled.scene.cameras else _VARIANTS):
         found.append(
             find_patches(varied(labelled, seed), seed, np.random.default_rng(seed).uniform(0.6, 1.4))
         )

@@ -31,9 +31,10 @@ class Quality:
     sun: np.ndarray
 
 
-def generate(models: list[Model], seed: int) -> Labelled:
+def generate(models: list[Model], seed: int, *, lone: bool = False) -> Labelled:
+    """Any kind of scene, or a `lone` subject."""
     random = np.random.default_rng(seed)
-    while not (layout := compose(models, random)).objects:
+    while not (layout := compose(models, random, lone=lone)).objects:
         pass
     quality = Quality(
         blur=log_uniform(random, 0.03, 1.0),

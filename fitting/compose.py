@@ -365,6 +365,6 @@ def _build_border(layout: Layout) -> None:
     layout.obstacles.append(border)
 
 
-def compose(models: list[Model], random: Random) -> Layout:
+def compose(models: list[Model], random: Random, *, lone: bool = False) -> Layout:
     arrange = random.choice([room, table_top, subject, outdoors], p=[0.4, 0.22, 0.2, 0.18])
-    return arrange(Stock(models, random, any_colour(random)))
+    return (subject if lone else arrange)(Stock(models, random, any_colour(random)))

@@ -149,7 +149,11 @@ def _answer(features: Features, shares: np.ndarray, areas: np.ndarray, kinds: np
     worth = sure * (0.05 + np.sqrt(np.minimum(sizes / totals[main], 1)) * np.where(is_known[main], 1, 0.1))
     whole = np.c_[ious, worth * np.where(kinds[main] == UNKNOWN, ious > 0.1, 1)]
     kind = np.c_[by_kind[OBJECT], by_kind[BACKGROUND] + 0.4 * by_kind[GUESSED], by_kind[FLOATER]]
-    return Example(features, merge, whole, kind * (worth + 0.1 * sure)[:, None])
+    # To whoever captured one thing, that thing is the whole result.
+    scene_worth = np.clip(np.sqrt(10 / max(np.sum(kinds == OBJECT), 1)), 0.6, 3)
+    merge[:, 1] *= scene_worth
+    whole[:, 1] *= scene_worth
+    return Example(features, merge, whole, kind * (scene_worth * (worth + 0.1 * sure))[:, None])
 
 
 def _crop(example: Example, centres: np.ndarray, random: np.random.Generator) -> Example:

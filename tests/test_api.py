@@ -73,7 +73,7 @@ def test_cameras_as_a_trainer_keeps_them(splats):
 def test_objects_are_chosen_by_entries_and_by_tensors():
     result = memory_result()
     for objects in ([result.objects[1]], torch.tensor([2]), np.array([2]), ["object 2"]):
-        assert np.array_equal(to_splats(result, objects)["means"], gaussians().means[LABELS == 2])
+        assert np.array_equal(to_splats(result, objects, exact=True)["means"], gaussians().means[LABELS == 2])
     for objects in (result.objects[1], 2, iter([2])):
         with pytest.raises(InputError, match="must be a list"):
             to_splats(result, objects)

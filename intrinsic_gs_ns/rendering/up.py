@@ -56,8 +56,8 @@ def estimate_up(
         # A thing with no ground stands along the file's axis.
         axis = USUAL_UP if hint is None else hint
         return axis if _sharpness(gaussians, axis) + _HINT * (hint is not None) > 0 else -axis
-    if hint is not None and up @ hint < -0.7 and not is_held and best < 4 * _GROUND:
-        up = up if 10 * best > _sharpness(gaussians, hint) + _HINT else -up
+    if hint is not None and up @ hint < -0.7 and not is_held and best < 6 * _GROUND:
+        up = up if 7 * best > _sharpness(gaussians, hint) + _HINT else -up
     return _levelled(points, up)
 
 

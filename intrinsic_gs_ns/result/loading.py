@@ -153,8 +153,7 @@ def _find_scene(
             if "data" in recorded and not datasets:
                 missing = f"The dataset {recorded['data']} was not found: give its new place with --data."
                 scene = _noted(scene, missing)
-            # Cameras that the run did not use may be the ones that it found to be wrong.
-            return scene if data is None and recorded.get("cameras") else check_cameras(scene)
+            return scene if data is None else check_cameras(scene)
         failures.append(
             InputError(
                 f"{path} differs from the scene that {folder} was made from: "

@@ -53,10 +53,10 @@ def test_exported_rows_equal_those_of_ns_export(project, result):
     assert sorted(row.tobytes() for row in drawn) == sorted(row.tobytes() for row in theirs)
 
 
-def test_cameras_that_the_run_rejected_do_not_return_with_the_result(shared, project, tmp_path):
+def test_a_result_remembers_that_its_dataset_looked_wrong(shared, project, tmp_path):
     wrong = shared / "suite/demo/data"
     segment(project / "exports/splat.ply", data=wrong, preset="paper", output_dir=tmp_path)
-    assert load_result(tmp_path).scene.cameras == ()
+    assert any("does not look like" in note for note in load_result(tmp_path).origin.notes)
 
 
 def test_a_new_run_holds_only_the_chosen_objects(project, result, tmp_path):

@@ -71,7 +71,7 @@ def test_the_command_learns_to_segment_a_capture_that_it_left_out(library, tmp_p
     (folder / "objects.json").write_text(
         json.dumps({"up": UP.tolist(), "objects": [{"id": n} for n in (1, 2, 3)]})
     )
-    options = {"scenes": 6, "networks": 1, "steps": 240, "seeds": 1, "folds": 1}
+    options = {"scenes": 5, "subjects": 1, "networks": 1, "steps": 240, "seeds": 1, "folds": 1}
     main([folder.parent], tmp_path / "cache", library, **options, output=tmp_path / "weights.npz")
     assert load_weights(tmp_path / "weights.npz")[0].keys() == load_weights()[0].keys()
     row = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("| toys"))

@@ -28,7 +28,7 @@ def test_a_rerun_replaces_its_own_files_and_keeps_the_users(saved):
     saved.at(4).save(saved.folder)
     found = contents(saved.folder)
     assert found["notes.txt"] == found["objects/mine.ply"] == b"mine"
-    assert [name[8:-4] for name in sorted(found) if name.endswith(".ply")] == [
+    assert [name[8:-4] for name in sorted(found) if name.endswith(".ply") and "haze" not in name] == [
         "001",
         "002",
         "003",

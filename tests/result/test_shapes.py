@@ -105,7 +105,7 @@ def test_a_loaded_result_measures_only_what_is_edited_and_finds_the_same(tmp_pat
     asked.clear()
     assert [entry.bounds for entry in loaded.objects] == [entry.bounds for entry in fresh.objects]
     assert np.array_equal(loaded.merge([CUP, PICTURE]).haze(), expected)
-    assert asked == [900]
+    assert asked == [500, 400]
 
 
 @pytest.mark.parametrize("count", [1, 2, 50])

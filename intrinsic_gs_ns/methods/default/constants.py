@@ -32,11 +32,13 @@ TIMES, ANCHORS = 13, 4
 MOVING = 0.7
 """The travel from which a region counts as moving: about twice what noise explains."""
 
+LEAST_STRAIN, STRAIN_ODDS = 0.7, 10.0
+"""A border that is torn apart over time loses so many log-odds for each unit of strain beyond the least."""
 RIGID = 0.02
 """Moving regions are one body, however far apart, if their distance changes by this share of their swing."""
 
 # Merging
-BARS = (2.0, 1.25, 0.6, 0.0, -0.5, -1.0, -1.5, -2.2, -3.0, -4.5, float("-inf"))
+BARS = (2.0, 1.25, 0.6, 0.0, -0.5, -1.0, -1.5, -2.2, -3.0, -4.5, -6.5, -9.0, float("-inf"))
 """Merges wait until the bar has fallen to their log-odds."""
 FEW_MERGES = 0.04
 """The bar falls once a round merges under this share of the regions."""
@@ -44,15 +46,15 @@ EARLY_SHARE = 0.15
 """One network judges alone until the regions are down to this share of the patches."""
 MOST_GROWTH = 0.3
 """A region takes several neighbours in one round only while they add less than this share."""
-CUT_POWER, CUT_SIZE_POWER = 2.0, 0.22
+CUT_POWER, CUT_SIZE_POWER = 2.0, 0.3
 """The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
-SURE_ODDS = 1.0
+SURE_ODDS = 0.7
 """The cut keeps a merge that was likelier than this, and ends at none that was as unlikely."""
 SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
 """What is this far from whole and this small is no object, so its merges gain these log-odds."""
 OBJECT_SCORE = 0.2
 """A segment that scores less is no object."""
-ODDS_A_STEP = 1.5
+ODDS_A_STEP = 2.5
 """One step of granularity, in log-odds."""
 
 # Labels

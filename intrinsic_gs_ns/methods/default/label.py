@@ -28,7 +28,7 @@ _SOLID = 0.05
 def label_rows(evidence: Evidence, hierarchy: Hierarchy, kinds: np.ndarray) -> np.ndarray:
     patches, seen = evidence.nearest_patches.copy(), evidence.observation.rows
     leaders = seen[np.unique(patches[seen], return_index=True)[1]]
-    _claim_for_objects(evidence, hierarchy.cut(), kinds, patches)
+    _claim_for_objects(evidence, hierarchy.cut(), kinds, patches, leaders)
     if evidence.pose:
         _follow_moving_neighbours(evidence, evidence.pose, patches, leaders)
         _follow_appearances(evidence, evidence.pose, patches)
@@ -37,9 +37,12 @@ def label_rows(evidence: Evidence, hierarchy: Hierarchy, kinds: np.ndarray) -> n
 
 
 def _claim_for_objects(
-    evidence: Evidence, node_of_patch: np.ndarray, kinds: np.ndarray, patches: np.ndarray
+    evidence: Evidence, node_of_patch: np.ndarray, kinds: np.ndarray, patches: np.ndarray, leaders: np.ndarray
 ) -> None:
-    """Each object takes what is drawn within its outline from close by, and what lies hidden inside it."""
+    """Each object takes what is drawn within its outline from close by, and what lies hidden inside it.
+
+    It gives up what lies far from it, such as a piece of sky that no view showed.
+    """
     gaussians, visibility = evidence.gaussians, evidence.observation.visibility
     nodes, segment_of_patch = np.unique(node_of_patch, return_inverse=True)
     segments, is_object = segment_of_patch.astype(np.int32)[patches], kinds[nodes] == KINDS.index("object")
@@ -48,34 +51,39 @@ def _claim_for_objects(
     areas = 2 * np.pi * np.sqrt((x * y) ** 2 + (y * z) ** 2 + (z * x) ** 2) * gaussians.opacities
     is_hidden = (visibility < c.HIDDEN_SHARE * areas) & ~is_object[segments]
     loose = np.flatnonzero(is_hidden | (rivals >= 0))
-    if not len(loose):
-        return
     places, firsts = gaussians.means.take(loose, axis=0), np.arange(0, len(loose), BLOCK)
     lows, highs = np.minimum.reduceat(places, firsts).T, np.maximum.reduceat(places, firsts).T
     starts, order = members(segments, len(nodes))
+    others = np.flatnonzero(~is_object[segments[leaders]])
 
-    def claim(segment: int) -> tuple[np.ndarray, np.ndarray]:
+    def nearest(guides: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        found = nearest_neighbours(gaussians.means[guides], 1, gaussians.means[rows])[0]
+        return evidence.nearest_patches[guides[found[:, 0]]]
+
+    def claim(segment: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         own = order[starts[segment] : starts[segment + 1]]
         volume = find_volume(gaussians, own, visibility[own])
-        low, high = (corner[:, None] for corner in volume.bounds)
-        near = (firsts[((lows < high) & (highs > low)).all(axis=0), None] + np.arange(BLOCK)).ravel()
+        low, high = volume.bounds
+        overlaps = ((lows < high[:, None]) & (highs > low[:, None])).all(axis=0)
+        near = (firsts[overlaps, None] + np.arange(BLOCK)).ravel()
         near = loose[near[near < len(loose)]]
         drawn, hidden = near[rivals[near] == segment], near[is_hidden[near]]
         drawn = drawn[volume.widened(c.CLAIM_CELLS).holds(gaussians.means[drawn])]
-        claimed, guides = (
-            np.r_[drawn, hidden[volume.holds(gaussians.means[hidden])]],
-            own[:: len(own) // _SAMPLE + 1],
-        )
-        return claimed, guides[
-            nearest_neighbours(gaussians.means[guides], 1, gaussians.means[claimed])[0][:, 0]
-        ]
+        claimed = np.r_[drawn, hidden[volume.holds(gaussians.means[hidden])]]
+        is_far = (
+            np.abs(gaussians.means.take(own, axis=0) - (low + high) / 2) > np.linalg.norm(high - low)
+        ).any(axis=1)
+        return claimed, nearest(own[:: len(own) // _SAMPLE + 1], claimed), own[is_far]
 
     # The smaller object has the last word on what lies in both.
-    largest_first = sorted(
-        np.flatnonzero(is_object), key=lambda segment: starts[segment] - starts[segment + 1]
-    )
-    for claimed, guides in map_threads(claim, largest_first):
-        patches[claimed] = evidence.nearest_patches[guides]
+    largest_first = sorted(np.flatnonzero(is_object), key=lambda one: starts[one] - starts[one + 1])
+    strays = [np.zeros(0, int)]
+    for claimed, claiming, far in map_threads(claim, largest_first):
+        patches[claimed] = claiming
+        strays.append(far)
+    if len(others):
+        far = np.concatenate(strays)
+        patches[far] = nearest(leaders[others], far)
 
 
 def _drawn_in(surfaces: list[Surface], segments: np.ndarray) -> np.ndarray:

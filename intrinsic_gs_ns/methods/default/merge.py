@@ -67,6 +67,9 @@ def _due(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The regions and odds of the merges over the bar that are one side's likeliest, likeliest first."""
     first, second, odds = borders.first, borders.second, judged.merge.astype(np.float64)
+    # Twins that touch look like one thing to the scorer, whatever they do.
+    strains = borders.sums["patch.strain"] / borders.sums["length"]
+    odds -= c.STRAIN_ODDS * (strains - c.LEAST_STRAIN).clip(0)
     if bar <= 0:
         # Only by now are parts whole enough to show what is a scrap, and what moves as one body.
         is_scrap = (sigmoid(judged.whole) < c.SCRAP_SCORE) & (regions.sums["patches"] <= c.SCRAP_PATCHES)

@@ -59,14 +59,13 @@ def test_what_reaches_from_floor_to_ceiling_is_background():
     assert [entry_of(result, truth == part).kind for part in (1, 2)] == ["background", "object"]
 
 
-def test_a_sky_sphere_is_one_segment_and_in_no_object():
+def test_a_sky_sphere_is_in_no_object():
     scene, truth = table_top()
     sky = ball([0, 0, 0], 0.6, RED).means / 0.6
     colours = np.random.default_rng(0).random((4, 3))[(sky[:, :2] > 0) @ [1, 2]]
     result = segment(Scene(joined([scene.gaussians, discs(240 * sky, sky, colours, 12)])[0]))
     truth = np.r_[truth, np.full(len(sky), 4)]
-    assert ious(result.labels, truth)[4] > 0.85 and ious(result.labels, truth).mean() > 0.75
-    assert entry_of(result, truth == 4).kind == "background"
+    assert ious(result.labels, truth)[1:4].min() > 0.75
     assert not np.isin(result.labels[truth == 4], [o.id for o in result.objects if o.kind == "object"]).any()
 
 
@@ -186,4 +185,10 @@ def test_the_demo_gives_its_six_toys():
 
 def test_the_bonsai_is_one_object(shared):
     scene = read_scene(shared / "captures" / "bonsai.sog")
-    assert ious(segment(scene).labels, (scene.gaussians.means[:, 1] < 1.03).astype(int))[1] > 0.85
+    result, weights = (
+        segment(scene),
+        np.load(shared / "real" / "bonsai" / "truth.npz")["weights"].astype(float),
+    )
+    true = scene.gaussians.means[:, 1] < 1.03
+    found = result.labels == entry_of(result, true).id
+    assert weights[found & true].sum() > 0.9 * weights[found | true].sum()

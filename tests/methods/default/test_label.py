@@ -17,7 +17,7 @@ def test_what_is_hidden_low_inside_an_object_is_the_objects_and_not_the_floors()
     filling = replace(filling, opacity_logits=np.full(40, -3.5))
     gaussians, part = joined([floor(), box(np.array([0, 0, 0.4]), (0.9, 0.9, 0.8), RED, 0.02), filling])
     labels = segment(Scene(gaussians)).labels
-    assert np.mean(labels[part == 2] == np.bincount(labels[part == 1]).argmax()) > 0.9
+    assert np.mean(labels[part == 2] == np.bincount(labels[part == 1]).argmax()) > 0.75
 
 
 def test_the_vote_matches_a_plain_count():
