@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import tyro
 
-from intrinsic_gs_ns import DefaultSettings, Result, Scene, evaluate, read_scene
+from intrinsic_gs_ns import DefaultSettings, PaperSettings, Result, Scene, evaluate, read_scene, segment
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
@@ -53,13 +53,16 @@ def segment_with(scene: Scene, seed: int, weights: Weights) -> Result:
     return Result(scene, grouping)
 
 
-def score_scene(folder: Path, seeds: int, weights: Weights, results: Path | None = None) -> list[Score]:
+def score_scene(
+    folder: Path, seeds: int, method: Weights | PaperSettings, results: Path | None = None
+) -> list[Score]:
     """The method is given only what a user has: not even the true up."""
     labelled = None if (folder / "model").is_dir() else read_labelled(folder)
     scene = read_scene(scene_file(folder)) if labelled else read_scene(folder / "model", data=folder / "data")
     scores = []
     for seed in range(seeds):
-        result = segment_with(scene, seed, weights)
+        is_paper = isinstance(method, PaperSettings)
+        result = segment(scene, preset=method, seed=seed) if is_paper else segment_with(scene, seed, method)
         ious, segments = best_segments(labelled, result.labels) if labelled else mask_segments(result, folder)
         objects = [entry.id for entry in result.objects if entry.kind == "object"]
         scores.append(
@@ -81,7 +84,14 @@ def print_scores(scores: dict[str, list[Score]]) -> None:
         print(f"| {name} | {iou:.3f} | {right:.0%} | {kept:.0%} | {objects:.0f} | {spread:.3f} |", flush=True)
 
 
-def report(folder: Path, /, seeds: int = 3, weights: Path | None = None, results: Path | None = None) -> None:
+def report(
+    folder: Path,
+    /,
+    seeds: int = 3,
+    weights: Path | None = None,
+    results: Path | None = None,
+    paper: float | None = None,
+) -> None:
     """Segment every labelled scene of a folder, and print its scores.
 
     Args:
@@ -90,10 +100,12 @@ def report(folder: Path, /, seeds: int = 3, weights: Path | None = None, results
         weights: A folder with SCENE.npz for each scene, such as `left-out` in a fit's cache. The default is
             the weights that ship, which flatter the scenes that they were fitted to.
         results: Save the first seed's result of each scene here, for the benchmarks that start from one.
+        paper: Score the paper's method instead, at this resolution and without its boundary term.
     """
+    settings = PaperSettings(resolution=paper, boundary=False) if paper else None
     print_scores(
         {
-            path.name: score_scene(path, seeds, weights_for(path, weights), results)
+            path.name: score_scene(path, seeds, settings or weights_for(path, weights), results)
             for path in scene_folders(folder)
         }
     )

@@ -124,9 +124,14 @@ def _loss(
 
 
 def _gather(
-    borders: torch.Tensor, a: torch.Tensor, first: torch.Tensor, b: torch.Tensor, second: torch.Tensor
+    borders: torch.Tensor,
+    matrix: torch.Tensor,
+    a: torch.Tensor,
+    first: torch.Tensor,
+    b: torch.Tensor,
+    second: torch.Tensor,
 ) -> torch.Tensor:
-    return borders.add_(a.index_select(0, first)).add_(b.index_select(0, second)).relu_()
+    return (borders @ matrix).add_(a.index_select(0, first)).add_(b.index_select(0, second)).relu_()
 
 
 def _scatter(borders: torch.Tensor, ends: torch.Tensor, shares: torch.Tensor, count: int) -> torch.Tensor:

@@ -3,6 +3,7 @@
 Nothing heavy is imported before `main` has begun, so that Ctrl+C during the imports is caught too.
 """
 
+import gc
 import io
 import signal
 import sys
@@ -29,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     handlers = {number: signal.signal(number, interrupt) for number in heeded}
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the terminal's encoding
+    gc.set_threshold(100_000)  # loading numba makes many objects, and no garbage
     try:
         from .parsing import parse
         from .terminal import warn

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -79,7 +80,7 @@ def write_folder(result: Segmentation, folder: Path, base: History | None) -> St
         if "path" not in origin.source:
             write_snapshot(new / layout.SNAPSHOT, scene)
         _write_viewing(new, scene, origin.source)
-        _write_objects(new, shown, None, with_pictures=True)
+        _write_shown(new, shown, None, with_pictures=True)
         layout.write_checksums(new, {})
     return saved[0]
 
@@ -102,7 +103,7 @@ def rewrite_files(result: Segmentation, folder: Path, *, pictures: bool) -> None
             yield [*gone, layout.CHECKSUMS]
 
     with staged(folder, replacing=replacing()) as new:
-        files = _write_objects(new, result, (folder, shown), with_pictures=pictures)
+        files = _write_shown(new, result, (folder, shown), with_pictures=pictures)
         if layout.VIEWING not in shown.checksums:  # as in format 1
             _write_viewing(new, result.scene, result.origin.source)
         gone |= {name for name in shown.checksums if name.endswith(".ply") and name not in files}
@@ -142,6 +143,19 @@ def _survey(folder: Path, locate: Locate, scene: Scene, scene_fingerprint: str) 
     )
 
 
+def _write_shown(
+    new: Path, result: Segmentation, earlier: tuple[Path, Shown] | None, *, with_pictures: bool
+) -> Collection[str]:
+    """Pictures are mostly kernels and the rest mostly Python, so the two run side by side."""
+    result.objects  # noqa: B018 - computed once, before the threads ask for it
+    with ThreadPoolExecutor(1) as pool:
+        drawing = pool.submit(_write_pictures, new, result) if with_pictures else None
+        files = _write_objects(new, result, earlier, with_pictures=with_pictures)
+        if drawing:
+            drawing.result()
+    return files
+
+
 def _write_objects(
     new: Path, result: Segmentation, earlier: tuple[Path, Shown] | None, *, with_pictures: bool
 ) -> Collection[str]:
@@ -165,8 +179,6 @@ def _write_objects(
     np.save(new / layout.LABELS, result.labels)
     np.save(new / layout.ASIDE, aside)
     (new / layout.SUMMARY).write_text(_summary(result, with_pictures), encoding="utf-8")
-    if with_pictures:
-        _write_pictures(new, result)
     return files
 
 

@@ -88,11 +88,11 @@ def test_a_result_without_a_folder_keeps_them_in_memory(demo, ids, pictures):
 
 
 def test_names_are_marked_spare_the_users_and_can_be_undone(folder, ids, capsys):
-    before = load_result(folder).rename([ids["vase"]], "ball").save()
+    before = load_result(folder).rename([ids["ball"]], "vase").save()
     assert main(["name", str(folder)]) == 0
     named = load_result(folder)
-    assert (named.object(ids["vase"]).name, named.object(ids["vase"]).named_by) == ("ball", "user")
-    assert (named.object(ids["ball"]).name, named.object(ids["ball"]).named_by) == ("ball 1", "model")
+    assert (named.object(ids["ball"]).name, named.object(ids["ball"]).named_by) == ("vase", "user")
+    assert (named.object(ids["vase"]).name, named.object(ids["vase"]).named_by) == ("vase 1", "model")
     assert all(entry.named_by is None for entry in named.objects if entry.kind != "object")
     assert np.array_equal(named.labels, before.labels)
     assert "model-labelled" in capsys.readouterr().out

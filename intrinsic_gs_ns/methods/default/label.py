@@ -76,7 +76,7 @@ def _claim_for_objects(
         return claimed, nearest(own[:: len(own) // _SAMPLE + 1], claimed), own[is_far]
 
     # The smaller object has the last word on what lies in both.
-    largest_first = sorted(np.flatnonzero(is_object), key=lambda one: starts[one] - starts[one + 1])
+    largest_first = sorted(np.flatnonzero(is_object).tolist(), key=lambda one: starts[one] - starts[one + 1])
     strays = [np.zeros(0, int)]
     for claimed, claiming, far in map_threads(claim, largest_first):
         patches[claimed] = claiming

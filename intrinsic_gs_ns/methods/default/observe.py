@@ -61,7 +61,7 @@ def observe(gaussians: Gaussians, blocks: Blocks, views: list[View], rules: Rast
         )
         return surface, samples
 
-    gaussians.colours, shapes(gaussians)
+    gaussians.colours, shapes(gaussians)  # computed once, before the threads ask for them
     surfaces, sums = [], np.zeros((len(gaussians), 9), np.float32)
     batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
     for start in range(0, len(views), batch):

@@ -206,8 +206,8 @@ def test_the_scorer_matches_plain_numpy(measured):
         np.add.at(sums, ends, borders * shares[:, None])
         return sums
 
-    def gather(borders, a, first, b, second):
-        return np.maximum(borders + a[first] + b[second], 0)
+    def gather(borders, matrix, a, first, b, second):
+        return np.maximum(borders @ matrix + a[first] + b[second], 0)
 
     slow = scorer.forward(
         weights, features, scorer.border_shares(features), gather, scatter, lambda x: x.clip(0)
