@@ -185,10 +185,4 @@ def test_the_demo_gives_its_six_toys():
 
 def test_the_bonsai_is_one_object(shared):
     scene = read_scene(shared / "captures" / "bonsai.sog")
-    result, weights = (
-        segment(scene),
-        np.load(shared / "real" / "bonsai" / "truth.npz")["weights"].astype(float),
-    )
-    true = scene.gaussians.means[:, 1] < 1.03
-    found = result.labels == entry_of(result, true).id
-    assert weights[found & true].sum() > 0.9 * weights[found | true].sum()
+    assert ious(segment(scene).labels, (scene.gaussians.means[:, 1] < 1.03).astype(int))[1] > 0.9
