@@ -23,6 +23,7 @@ _COMPANION = 0.4
 _SLAB, _BAND = 0.12, 0.25
 """How far below and beside a subject its support is sought, in its own sizes."""
 _SECTORS = 12
+_WHOLE = 0.8
 
 
 def with_subject(result: Result) -> tuple[Result, list[int]]:
@@ -67,7 +68,12 @@ def subject_rows(result: Result) -> np.ndarray:
     # Leaves have exact borders, so they vote as wholes. Where the grid cannot tell, their segment does.
     segment_belongs = shares(result.labels, is_subject) > 0.5
     votes = shares(result.grouping.leaf_of_row + 1, 1.0 * is_subject - is_support)
-    return (np.where(segment_belongs, votes > -0.7, votes > 0.4)) & (result.labels > 0)
+    # The grid's support is a plane, so it trims no segment that the method is sure of.
+    is_sure = np.isin(result.labels, [o.id for o in result.objects if o.kind == "object" and not o.weak])
+    found = np.where(segment_belongs, is_sure | (votes > -0.7), votes > 0.4) & (result.labels > 0)
+    # Nor does it add the folds of a cloth to a subject that is nearly all in such segments.
+    is_whole = weights[(found & is_sure)[few.rows]].sum() > _WHOLE * weights[found[few.rows]].sum()
+    return found & segment_belongs if is_whole else found
 
 
 def _focus(few: Miniature, detail: np.ndarray) -> tuple[np.ndarray, float]:

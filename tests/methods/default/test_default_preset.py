@@ -47,7 +47,7 @@ def test_the_frame_does_not_matter(bare, scale, shift):
     assert ious(result.labels, truth).mean() > 0.75
 
 
-def test_what_reaches_from_floor_to_ceiling_is_background():
+def test_a_closed_room_is_background_and_what_stands_in_it_comes_apart():
     room = box(np.array([0, 0, 1.25]), (6, 6, 2.5), (0.7, 0.7, 0.6), 0.06, bottom=True)
     pier = box(np.array([0.6, 0, 1.25]), (0.7, 0.7, 2.5), (0.1, 0.3, 0.8))
     gaussians, truth = joined([room, pier, box(np.array([-0.8, 0, 0.35]), (0.7, 0.7, 0.7), RED)])
@@ -56,7 +56,7 @@ def test_what_reaches_from_floor_to_ceiling_is_background():
     ]
     result = segment(Scene(gaussians, tuple(cameras)))
     assert ious(result.labels, truth)[1:].min() > 0.7
-    assert [entry_of(result, truth == part).kind for part in (1, 2)] == ["background", "object"]
+    assert [entry_of(result, truth == part).kind for part in (0, 2)] == ["background", "object"]
 
 
 def test_a_sky_sphere_is_in_no_object():
