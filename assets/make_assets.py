@@ -85,7 +85,8 @@ def lift_and_fill(result: Result) -> None:
         "Removed": {"invert": True},
         "Removed, with --fill": {"invert": True, "fill": True},
     }
-    camera = middle_camera(result)
+    place = result.object(vase).box.centre
+    camera = min(result.scene.cameras, key=lambda camera: np.linalg.norm(camera.position - place))
     panels = [titled(to_bytes(open_frame(result.scene.at(), camera).colour()), "Scene")]
     for title, options in exports.items():
         with tempfile.TemporaryDirectory() as folder:
