@@ -1,5 +1,6 @@
 """Scores of the whole default method on labelled scenes: python -m fitting.report FOLDER"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
 from intrinsic_gs_ns.threads import serial_blas
 
-from .truth import IGNORED, OBJECT, Labelled, read_labelled, scene_file, scene_folders
+from .truth import IGNORED, OBJECT, Labelled, read_labelled, scene_folders
 
 RIGHT = 0.75
 """The IoU from which an object is right."""
@@ -58,7 +59,9 @@ def score_scene(
 ) -> list[Score]:
     """The method is given only what a user has: not even the true up."""
     labelled = None if (folder / "model").is_dir() else read_labelled(folder)
-    scene = read_scene(scene_file(folder)) if labelled else read_scene(folder / "model", data=folder / "data")
+    scene = (
+        replace(labelled.scene, up=None) if labelled else read_scene(folder / "model", data=folder / "data")
+    )
     scores = []
     for seed in range(seeds):
         is_paper = isinstance(method, PaperSettings)

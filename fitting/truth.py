@@ -35,10 +35,6 @@ def scene_folders(folder: Path) -> list[Path]:
     )
 
 
-def scene_file(folder: Path) -> Path:
-    return next(folder.glob("scene.*"))
-
-
 def read_labelled(folder: Path) -> Labelled:
     """From `scene.*`, `truth.npz` and `objects.json`, or from `model` and a `data` folder with masks."""
     return _from_masks(folder) if (folder / "model").is_dir() else _from_rows(folder)
@@ -69,7 +65,7 @@ def _from_rows(folder: Path) -> Labelled:
     described, truth = json.loads((folder / "objects.json").read_bytes()), np.load(folder / "truth.npz")
     kinds = np.full(256, IGNORED)
     kinds[0], kinds[[thing["id"] for thing in described["objects"]]] = UNKNOWN, OBJECT
-    scene = replace(read_scene(scene_file(folder)), up=np.array(described["up"], float))
+    scene = replace(read_scene(next(folder.glob("scene.*"))), up=np.array(described["up"], float))
     capture = described.get("source", folder.name).split(",")[0]
     return Labelled(folder.name, capture, scene, truth["labels"], kinds, truth["weights"].astype(np.float64))
 

@@ -19,6 +19,7 @@ from ..errors import InputError, printable
 from ..files.faults import read_bounded, reading
 from ..options import Device, check_choice
 from ..result import Result, SceneObject
+from ..scene import sigmoid
 from ..scene.rotations import unit
 from .embeddings import Embeddings
 from .encoder import DEFAULT_MODEL
@@ -94,7 +95,7 @@ def find(
     votes[best] = max(votes.max(), margins[best])
     least = max(_MATCH, min(margins[best], _SURE) - _BEHIND_THE_BEST)
     order = sorted(np.flatnonzero(votes >= least), key=lambda index: (index != best, -votes[index]))
-    scores = 1 / (1 + np.exp(_MATCH - votes))
+    scores = sigmoid(votes - _MATCH)
     return [Match(entries[index].id, entries[index].name, round(float(scores[index]), 3)) for index in order]
 
 

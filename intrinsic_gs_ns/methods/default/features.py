@@ -192,7 +192,7 @@ def region_features(regions: Regions, borders: Borders) -> Columns:
             -1, 2
         ),
         "above surroundings' ground": np.arcsinh(3 * (regions.lows[6] - levels[4]) / height),
-        "travel": _travels(regions),
+        "travel": regions.travels,
         **{name: regions.mean(name) for name in regions.sums.places if name.startswith(_TRAIT)},
     }
 
@@ -281,10 +281,6 @@ def _arrangement(regions: Regions, borders: Borders) -> Columns:
             f"border tallness_{n + 1}": np.arcsinh(4 * spreads[1] / widths[6]),
         }
     return columns
-
-
-def _travels(regions: Regions) -> np.ndarray:
-    return regions.mean("travel") if "travel" in regions.sums else np.zeros(len(regions))
 
 
 def _strains(regions: Regions, one: np.ndarray, two: np.ndarray) -> np.ndarray:

@@ -125,7 +125,7 @@ def _follow_moving_neighbours(
 ) -> None:
     """Near anything that moves, choose the visible Gaussian that stays closest, then and at other times."""
     means, seen, regions = evidence.gaussians.means, evidence.observation.rows, evidence.regions
-    moves = regions.mean("travel") > c.MOVING
+    moves = regions.travels > c.MOVING
     if not moves.any():
         return
     others = np.setdiff1d(np.arange(len(means)), leaders, assume_unique=True)

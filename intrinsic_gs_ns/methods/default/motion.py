@@ -45,9 +45,9 @@ def with_motion(patches: Regions, paths: np.ndarray, axes: np.ndarray) -> Region
 
 def rigid_ties(regions: Regions) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of regions, the smaller first, that travel far and yet keep their distance."""
-    if "travel" not in regions.sums:
-        return np.zeros(0, int), np.zeros(0, int)
-    moving = np.flatnonzero(regions.mean("travel") > 2 * c.MOVING)
+    moving = np.flatnonzero(regions.travels > 2 * c.MOVING)
+    if not len(moving):
+        return moving, moving
     moving = moving[np.argsort(regions.areas[moving])[-_MOST_TIED:]]
     first, second = (moving[ends] for ends in np.triu_indices(len(moving), 1))
     paths = tracks(regions)

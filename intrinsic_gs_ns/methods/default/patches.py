@@ -23,9 +23,6 @@ class Patches:
     links: Graph
     """The same, counting each pair of neighbouring Gaussians as one."""
 
-    def __len__(self) -> int:
-        return len(self.links)
-
 
 def cut_patches(
     gaussians: Gaussians, observation: Observation, worths: np.ndarray, seed: int, fineness: float = 1.0

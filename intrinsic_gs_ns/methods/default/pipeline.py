@@ -45,7 +45,6 @@ def group(
         leaf_of_row, visibility = np.full(row_count, -1, np.int32), np.zeros(row_count, np.float32)
         leaf_of_row[evidence.rows] = label_rows(evidence, hierarchy, kinds)
         visibility[evidence.rows] = evidence.observation.visibility / evidence.observation.areas.mean()
-    travels = patches.sums["travel"] if "travel" in patches.sums else np.zeros(len(patches))
     touch = borders.sums["length"] / np.median(patches.radii)
     return Grouping(
         leaf_of_row=leaf_of_row,
@@ -54,7 +53,7 @@ def group(
         leaf_affinities=(touch * sigmoid(tree.patch_odds) + 1e-6).astype(np.float32),
         margins=(2 * tree.scores - 1).astype(np.float32),
         kinds=kinds,
-        moving=hierarchy.totals(travels - c.MOVING * patches.areas) > 0,
+        moving=hierarchy.totals((patches.travels - c.MOVING) * patches.areas) > 0,
         up=evidence.up,
         visibility=visibility,
     )

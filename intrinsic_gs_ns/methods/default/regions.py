@@ -92,6 +92,11 @@ class Regions:
         return (self.mean("outward") - dot(self.normals, self.centres)) / self.radii
 
     @cached_property
+    def travels(self) -> np.ndarray:
+        """How far each moves, against the field's jitter. Zero in a static scene."""
+        return self.mean("travel") if "travel" in self.sums else np.zeros(len(self))
+
+    @cached_property
     def palettes(self) -> np.ndarray:
         """(R, bins) the square roots of the colours' shares."""
         return np.sqrt(self.histograms / self.areas[:, None].astype(np.float32))
