@@ -24,9 +24,11 @@ from .tiles import TILE, Tiles
 
 f32, u64 = np.float32, np.uint64
 PIXELS = TILE * TILE
-_COLUMN, _LINE, _LIGHT, _WEIGHT, _A, _B, _C, _D, _E, _F, _G, _STATE = (u64(n * PIXELS) for n in range(12))
+_COLUMN, _LINE, _LIGHT, _WEIGHT, _A, _B, _C, _D, _E, _F, _G, _H, _STATE = (u64(n * PIXELS) for n in range(13))
 _SPENT = 1e-4
 _CHECK_EVERY = 16
+FRONT = 0.2
+"""The front Gaussian is the one at which this much of a ray is spent."""
 
 
 @inline_kernel
@@ -186,10 +188,11 @@ def survey_tiles(
     colours: np.ndarray,
     image: np.ndarray,
     depth_image: np.ndarray,
-    row_image: np.ndarray,
+    row_images: np.ndarray,
     sums: np.ndarray,
+    spots: np.ndarray,
 ) -> None:
-    """Fill the three images of a `Surface`, and sum each entry's blend weight."""
+    """Fill the images of a `Surface`. Sum each entry's blend weight, and find the pixel at its centroid."""
     splats, starts, entries, across, cap = tiles
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
@@ -205,10 +208,12 @@ def survey_tiles(
             slope_x, slope_y = splats[splat, SLOPE_X], splats[splat, SLOPE_Y]
             corner = splats[splat, INVERSE_DEPTH] + slope_x * (f32(left + 0.5) - splats[splat, X])
             corner += slope_y * (f32(top + 0.5) - splats[splat, Y])
-            total, place = f32(0), f32(entry - starts[tile])
+            total, moment_x, moment_y, place = f32(0), f32(0), f32(0), f32(entry - starts[tile])
             for pixel in range(begin, end):
                 weight, before = state[_WEIGHT + pixel], state[_D + pixel]
                 total += weight
+                moment_x += weight * state[_COLUMN + pixel]
+                moment_y += weight * state[_LINE + pixel]
                 state[_A + pixel] += weight * red
                 state[_B + pixel] += weight * green
                 state[_C + pixel] += weight * blue
@@ -216,9 +221,12 @@ def survey_tiles(
                 middle = max(min(before + weight, f32(0.7)) - max(before, f32(0.3)), f32(0))
                 inverse_depth = corner + slope_x * state[_COLUMN + pixel] + slope_y * state[_LINE + pixel]
                 state[_E + pixel] += middle * inverse_depth
-                state[_F + pixel] = place if weight > state[_G + pixel] else state[_F + pixel]
-                state[_G + pixel] = max(state[_G + pixel], weight)
-            sums[entry] = total
+                state[_F + pixel] = place if weight > state[_H + pixel] else state[_F + pixel]
+                state[_G + pixel] = place if before < f32(FRONT) else state[_G + pixel]
+                state[_H + pixel] = max(state[_H + pixel], weight)
+            sums[entry], share = total, f32(1) / (total + f32(1e-20))
+            y, x = top + int(moment_y * share + f32(0.5)), left + int(moment_x * share + f32(0.5))
+            spots[entry] = y * image.shape[1] + x
         for line in range(min(TILE, image.shape[0] - top)):
             for column in range(min(TILE, image.shape[1] - left)):
                 cell, y, x = u64(line * TILE + column), top + line, left + column
@@ -226,7 +234,8 @@ def survey_tiles(
                 image[y, x, 0] = state[_A + cell] * f32(255)
                 image[y, x, 1] = state[_B + cell] * f32(255)
                 image[y, x, 2] = state[_C + cell] * f32(255)
-                depth_image[y, x], row_image[y, x] = 0, -1
+                depth_image[y, x], row_images[0, y, x], row_images[1, y, x] = 0, -1, -1
                 if alpha > 0.5 and inverse_depth > 0:
                     depth_image[y, x] = inverse_depth / (min(alpha, f32(0.7)) - f32(0.3))
-                    row_image[y, x] = rows[entries[starts[tile] + int(state[_F + cell])]]
+                    row_images[0, y, x] = rows[entries[starts[tile] + int(state[_F + cell])]]
+                    row_images[1, y, x] = rows[entries[starts[tile] + int(state[_G + cell])]]

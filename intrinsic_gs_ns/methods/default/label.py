@@ -46,7 +46,7 @@ def _claim_for_objects(
     gaussians, visibility = evidence.gaussians, evidence.observation.visibility
     nodes, segment_of_patch = np.unique(node_of_patch, return_inverse=True)
     segments, is_object = segment_of_patch.astype(np.int32)[patches], kinds[nodes] == KINDS.index("object")
-    rivals = _drawn_in(evidence.observation.surfaces, segments)
+    rivals = _drawn_in(evidence.observation.surfaces, segments, is_object)
     x, y, z = gaussians.scales.T
     areas = 2 * np.pi * np.sqrt((x * y) ** 2 + (y * z) ** 2 + (z * x) ** 2) * gaussians.opacities
     is_hidden = (visibility < c.HIDDEN_SHARE * areas) & ~is_object[segments]
@@ -54,7 +54,7 @@ def _claim_for_objects(
     places, firsts = gaussians.means.take(loose, axis=0), np.arange(0, len(loose), BLOCK)
     lows, highs = np.minimum.reduceat(places, firsts).T, np.maximum.reduceat(places, firsts).T
     starts, order = members(segments, len(nodes))
-    others = np.flatnonzero(~is_object[segments[leaders]])
+    sizes, others = np.diff(starts), np.flatnonzero(~is_object[segments[leaders]])
 
     def nearest(guides: np.ndarray, rows: np.ndarray) -> np.ndarray:
         found = nearest_neighbours(gaussians.means[guides], 1, gaussians.means[rows])[0]
@@ -68,6 +68,8 @@ def _claim_for_objects(
         near = (firsts[overlaps, None] + np.arange(BLOCK)).ravel()
         near = loose[near[near < len(loose)]]
         drawn, hidden = near[rivals[near] == segment], near[is_hidden[near]]
+        # A scrap on a sofa would eat into the sofa, and stay behind when that is removed.
+        drawn = drawn[~is_object[segments[drawn]] | (sizes[segments[drawn]] > len(own))]
         drawn = drawn[volume.widened(c.CLAIM_CELLS).holds(gaussians.means[drawn])]
         claimed = np.r_[drawn, hidden[volume.holds(gaussians.means[hidden])]]
         is_far = (
@@ -76,7 +78,7 @@ def _claim_for_objects(
         return claimed, nearest(own[:: len(own) // _SAMPLE + 1], claimed), own[is_far]
 
     # The smaller object has the last word on what lies in both.
-    largest_first = sorted(np.flatnonzero(is_object).tolist(), key=lambda one: starts[one] - starts[one + 1])
+    largest_first = sorted(np.flatnonzero(is_object).tolist(), key=lambda one: -sizes[one])
     strays = [np.zeros(0, int)]
     for claimed, claiming, far in map_threads(claim, largest_first):
         patches[claimed] = claiming
@@ -86,30 +88,35 @@ def _claim_for_objects(
         patches[far] = nearest(leaders[others], far)
 
 
-def _drawn_in(surfaces: list[Surface], segments: np.ndarray) -> np.ndarray:
-    """For each Gaussian, another segment that leads at its centre in most of its views, or else -1."""
+def _drawn_in(surfaces: list[Surface], segments: np.ndarray, is_object: np.ndarray) -> np.ndarray:
+    """For each Gaussian, another segment whose outline holds most of what it draws, or else -1."""
     rivals, votes = np.full(len(segments), -1, np.int32), np.zeros((len(segments), 2), np.float32)
     for surface in surfaces:
-        _vote(surface.seen_rows, surface.seen_at, surface.seen_pixels, surface.rows, segments, rivals, votes)
+        shown = surface.shown_rows, surface.shown_at, surface.shown_pixels
+        _vote(*shown, surface.rows.ravel(), surface.fronts.ravel(), segments, is_object, rivals, votes)
     return np.where(votes[:, 1] > votes[:, 0], rivals, -1)
 
 
 @kernel
 def _vote(
     rows: np.ndarray,
-    places: np.ndarray,
+    spots: np.ndarray,
     pixels: np.ndarray,
-    image: np.ndarray,
+    leaders: np.ndarray,
+    fronts: np.ndarray,
     segments: np.ndarray,
+    is_object: np.ndarray,
     rivals: np.ndarray,
     votes: np.ndarray,
 ) -> None:
     """`votes` holds the weight for a Gaussian's own segment, and its rival's lead in a majority vote."""
-    for seen in range(len(rows)):
-        row, x, y = rows[seen], places[seen, 0], places[seen, 1]
-        if not (0 <= x < image.shape[1] and 0 <= y < image.shape[0]) or image[int(y), int(x)] < 0:
+    for shown in range(len(rows)):
+        row, spot, weight = rows[shown], spots[shown], pixels[shown]
+        if leaders[spot] < 0:
             continue
-        segment, weight = segments[image[int(y), int(x)]], pixels[seen]
+        # A faint object still has its outline, and what shows through it gives it its look.
+        segment = segments[fronts[spot]]
+        segment = segment if is_object[segment] else segments[leaders[spot]]
         if segment == segments[row]:
             votes[row, 0] += weight
         elif segment == rivals[row]:

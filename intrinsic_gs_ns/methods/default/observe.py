@@ -39,35 +39,27 @@ class Observation:
 
 
 def observe(gaussians: Gaussians, blocks: Blocks, views: list[View], rules: RasterRules) -> Observation:
-    def look(view: View) -> tuple[Surface, np.ndarray]:
-        surface = survey(
+    def look(view: View) -> tuple[Surface, np.ndarray, np.ndarray]:
+        surface, seen = survey(
             gaussians,
             view.camera,
             replace(rules, near=view.near, min_alpha=c.LEAST_ALPHA),
             blocks.rows(view.blocks, view.counts),
         )
         camera = surface.camera
-        samples = np.empty((len(surface.seen_rows), 9), np.float32)
+        samples = np.empty((len(seen.rows), 9), np.float32)
         lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64)
         rotation = np.ascontiguousarray(camera.world_to_camera[:3, :3], np.float64)
-        _sample(
-            surface.seen_at,
-            surface.seen_pixels,
-            surface.colour,
-            surface.inverse_depth,
-            lens,
-            rotation,
-            samples,
-        )
-        return surface, samples
+        _sample(seen.centres, seen.pixels, surface.colour, surface.inverse_depth, lens, rotation, samples)
+        return surface, seen.rows, samples
 
     gaussians.colours, shapes(gaussians)  # computed once, before the threads ask for them
     surfaces, sums = [], np.zeros((len(gaussians), 9), np.float32)
     batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
     for start in range(0, len(views), batch):
-        for surface, samples in map_threads(look, views[start : start + batch]):
+        for surface, rows, samples in map_threads(look, views[start : start + batch]):
             surfaces.append(surface)
-            sum_by(surface.seen_rows, samples, into=sums)
+            sum_by(rows, samples, into=sums)
     rows = np.flatnonzero((sums[:, 0] > c.LEAST_PIXELS) & (gaussians.opacities > c.LEAST_OPACITY))
     pixels = sums[rows, 0]
     means = (sums[rows, 1:8] / pixels[:, None]).astype(np.float32)

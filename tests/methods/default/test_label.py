@@ -26,12 +26,10 @@ def test_the_vote_matches_a_plain_count():
     )
     segments, counts = evidence.nearest_patches % np.int32(2), np.zeros((len(evidence.rows), 2))
     for surface in evidence.observation.surfaces:
-        height, width = surface.rows.shape
-        for row, (x, y, _), weight in zip(
-            surface.seen_rows, surface.seen_at, surface.seen_pixels, strict=True
-        ):
-            if 0 <= x < width and 0 <= y < height and (leader := surface.rows[int(y), int(x)]) >= 0:
-                counts[row, int(segments[leader] != segments[row])] += weight
+        leaders, fronts = surface.rows.flat[surface.shown_at], surface.fronts.flat[surface.shown_at]
+        outlines = segments[leaders] | segments[fronts]  # segment 1 is the object
+        is_other = (outlines != segments[surface.shown_rows]).astype(int)
+        np.add.at(counts, (surface.shown_rows, is_other), surface.shown_pixels * (leaders >= 0))
     expected = np.where(counts[:, 1] > counts[:, 0], 1 - segments, -1)
-    assert (expected >= 0).sum() > 20
-    assert np.mean(_drawn_in(evidence.observation.surfaces, segments) != expected) < 1e-3
+    found = _drawn_in(evidence.observation.surfaces, segments, np.array([False, True]))
+    assert (expected >= 0).sum() > 20 and np.mean(found != expected) < 1e-3

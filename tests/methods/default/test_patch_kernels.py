@@ -48,7 +48,8 @@ def test_sum_by_matches_numpy():
 
 def test_a_survey_matches_the_naive_renderer():
     gaussians, camera = random_view(3)
-    weights, surface = naive_weights(gaussians, camera, GSPLAT_RULES), survey(gaussians, camera, GSPLAT_RULES)
+    weights = naive_weights(gaussians, camera, GSPLAT_RULES)
+    surface, seen = survey(gaussians, camera, GSPLAT_RULES)
     shown = surface.rows >= 0
     assert np.mean(shown == (weights.sum(0) > 0.5)) > 0.99
     assert np.mean(surface.rows[shown] == weights.argmax(0)[shown]) > 0.99
@@ -56,9 +57,15 @@ def test_a_survey_matches_the_naive_renderer():
     np.testing.assert_allclose(
         surface.colour / 255, np.einsum("nhw,nc->hwc", weights, gaussians.colours), atol=0.03
     )
-    np.testing.assert_allclose(
-        surface.seen_pixels, weights.sum((1, 2))[surface.seen_rows], rtol=0.05, atol=0.5
-    )
+    np.testing.assert_allclose(seen.pixels, weights.sum((1, 2))[seen.rows], rtol=0.05, atol=0.5)
+    order = np.argsort(gaussians.means @ camera.world_to_camera[2, :3])
+    fronts = order[(weights[order].cumsum(0) > 0.2).argmax(0)]
+    assert np.mean(surface.fronts[shown] == fronts[shown]) > 0.99
+    for row, pixels, spot in zip(surface.shown_rows, surface.shown_pixels, surface.shown_at, strict=True):
+        y, x = divmod(int(spot), camera.width)
+        tile = weights[row, y // 16 * 16 :, x // 16 * 16 :][:16, :16]
+        centroid = (np.indices(tile.shape) * tile).sum((1, 2)) / tile.sum()
+        np.testing.assert_allclose([pixels, *centroid], [tile.sum(), y % 16, x % 16], rtol=0.01, atol=0.51)
 
 
 def test_a_plane_is_observed_at_its_own_depth_colour_and_normal():
