@@ -17,7 +17,7 @@ _GROUND = 0.005
 _CAMERAS = 0.012
 """The load that upright cameras are worth."""
 _HINT = 0.06
-"""The sharpness that the file's word is worth."""
+"""The sharpness that the file's word is worth, or that of its cameras."""
 _SAMPLE = 12000
 _NEIGHBOURS = 20
 _PLANES = 10
@@ -38,25 +38,33 @@ def estimate_up(
     cosines = normals @ normals.T
     totals = (cosines * (np.abs(cosines) > _PARALLEL)) @ loads
     normals, totals = np.r_[normals, -normals], np.r_[totals, -totals]
+    alone = _without_cameras(gaussians, points, normals, totals, hint)
     held = -np.mean([camera.world_to_camera[1, :3] for camera in cameras], axis=0) if cameras else np.zeros(3)
-    if is_held := np.linalg.norm(held) > 0.3:
-        # A camera that looks down tilts its own up direction, but keeps its x axis level.
-        sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
-        totals += _CAMERAS * (
-            (normals @ unit(held) > 0.6) & (np.abs(normals @ sideways.T).mean(axis=1) < 0.2)
-        )
-    best = totals.max(initial=0)
-    up = normals[totals.argmax()] if best else held
+    if np.linalg.norm(held) < 0.3:
+        return alone
+    # A camera that looks down tilts its own up direction, but keeps its x axis level.
+    sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
+    totals += _CAMERAS * ((normals @ unit(held) > 0.6) & (np.abs(normals @ sideways.T).mean(axis=1) < 0.2))
+    aided = _levelled(points, normals[totals.argmax()]) if totals.max(initial=0) >= _GROUND else unit(held)
+    is_credible = aided @ alone > _PARALLEL or _sharpness(gaussians, aided) + _HINT > _sharpness(
+        gaussians, alone
+    )
+    return aided if is_credible else alone
+
+
+def _without_cameras(
+    gaussians: Gaussians, points: np.ndarray, normals: np.ndarray, loads: np.ndarray, hint: np.ndarray | None
+) -> np.ndarray:
+    best = loads.max(initial=0)
+    up = normals[loads.argmax()] if best else np.zeros(3)
     extents = np.ptp(np.quantile(points, [0.05, 0.95], axis=0), axis=0) if len(points) else np.zeros(3)
     # A nearly empty room has little load, but then the one other convention is a good guess.
     is_z_up = best > _GROUND / 4 and up[2] > 0.99 and extents[2] > 0.25 * extents.max()
     if best < _GROUND and not is_z_up:
-        if is_held:
-            return unit(held)
         # A thing with no ground stands along the file's axis.
         axis = USUAL_UP if hint is None else hint
         return axis if _sharpness(gaussians, axis) + _HINT * (hint is not None) > 0 else -axis
-    if hint is not None and up @ hint < -0.7 and not is_held and best < 6 * _GROUND:
+    if hint is not None and up @ hint < -0.7 and best < 6 * _GROUND:
         up = up if 7 * best > _sharpness(gaussians, hint) + _HINT else -up
     return _levelled(points, up)
 

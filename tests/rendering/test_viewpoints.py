@@ -89,3 +89,11 @@ def test_bounds_ignore_far_outliers():
     means[::50] *= 1e4
     centre, radius = robust_bounds(replace(gaussians, means=means))
     assert np.linalg.norm(centre - [5, 0, 0]) < 0.05 and 0.6 < radius < 0.9
+
+
+def test_cameras_in_another_frame_do_not_overrule_a_weak_ground(shared):
+    scene = read_scene(shared / "suite/lerf_ramen/model", data=shared / "suite/lerf_ramen/data")
+    up, turn = estimate_up(scene.gaussians, scene.cameras), np.eye(4)
+    turn[:3, :3] = Rotation.from_euler("x", 90, degrees=True).as_matrix()
+    turned = [replace(camera, world_to_camera=camera.world_to_camera @ turn) for camera in scene.cameras]
+    assert estimate_up(scene.gaussians, turned) @ up > 0.99
