@@ -1,4 +1,4 @@
-"""From 3D Gaussians to splats on the screen, in depth order."""
+"""From 3D Gaussians to splats on the screen."""
 
 import math
 from weakref import WeakKeyDictionary
@@ -30,14 +30,13 @@ def shapes(gaussians: Gaussians) -> np.ndarray:
 def project(
     gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The (M, 12) splats that reach the image, nearest first, and the (M,) row of each.
+    """The (M, 12) splats that reach the image, and the (M,) row of each.
 
     `among` holds the ascending int32 rows to draw, if not all.
     """
     among = np.arange(len(gaussians), dtype=np.int32) if among is None else among
     count = len(among)
     splats, rows = np.empty((count, 12), np.float32), np.empty(count, np.int32)
-    keys: np.ndarray = np.empty(count, np.uint64)
     lens = np.array(
         [
             camera.fx,
@@ -53,12 +52,16 @@ def project(
         "f8",
     )
     pose = np.ascontiguousarray(camera.world_to_camera, np.float64)
-    arguments = (among, gaussians.means, shapes(gaussians), pose, lens, rules.antialiased, splats, rows, keys)
+    arguments = (among, gaussians.means, shapes(gaussians), pose, lens, rules.antialiased, splats, rows)
     spans = run_blocks(_project, count, *arguments, block=131072)
-    keys = np.concatenate([keys[start:stop] for start, stop in spans])
-    keys.sort()
-    order = keys.astype(np.uint32)
-    return splats.take(order, axis=0), rows.take(order)
+    used = spans[0][1]
+    for start, stop in spans[1:]:
+        splats[used : used + stop - start], rows[used : used + stop - start] = (
+            splats[start:stop],
+            rows[start:stop],
+        )
+        used += stop - start
+    return splats[:used], rows[:used]
 
 
 @kernel
@@ -104,7 +107,6 @@ def _project(
     antialiased: bool,
     splats: np.ndarray,
     rows: np.ndarray,
-    keys: np.ndarray,
 ) -> tuple[int, int]:
     """Write this block's visible splats from slot `start` on, and return the slots used."""
     fx, fy, cx, cy, width, height, near = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5], lens[6]
@@ -115,7 +117,6 @@ def _project(
     r0, r1, r2 = (pose[0, 0], pose[0, 1], pose[0, 2]), (pose[1, 0], pose[1, 1], pose[1, 2]), pose[2]
     r20, r21, r22 = r2[0], r2[1], r2[2]
     t0, t1, t2 = pose[0, 3], pose[1, 3], pose[2, 3]
-    bits = splats.view(np.uint32)
     slot = start
     for place in range(start, stop):
         row = np.uint32(among[place])
@@ -169,7 +170,5 @@ def _project(
             slope_y,
         )
         rows[slot] = row
-        # Positive floats order as their bits do, and the slot breaks ties by row.
-        keys[slot] = (np.uint64(bits[slot, DEPTH]) << np.uint64(32)) | np.uint64(slot)
         slot += 1
     return start, slot

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..threads import kernel
-from .projection import CONIC_XX, CONIC_XY, REACH_X, REACH_Y, X, Y
+from .projection import CONIC_XX, CONIC_XY, DEPTH, REACH_X, REACH_Y, X, Y
 
 TILE = 16
 
@@ -24,17 +24,23 @@ class Tiles(NamedTuple):
 def bin_splats(splats: np.ndarray, width: int, height: int, max_alpha: float) -> Tiles:
     across, down = -(-width // TILE), -(-height // TILE)
     counts = np.zeros(across * down + 1, np.int64)
-    _visit(splats, across, down, counts[1:], np.empty(0, np.int32))
+    order = np.arange(len(splats), dtype=np.uint32)
+    _visit(splats, order, across, down, counts[1:], np.empty(0, np.int32))
+    # Positive floats order as their bits do, and the number breaks ties.
+    keys = np.stack([order, splats.view(np.uint32)[:, DEPTH]], axis=1).view("<u8").ravel()
+    keys.sort()
     starts = np.cumsum(counts)
     entries = np.empty(starts[-1], np.int32)
-    _visit(splats, across, down, starts.copy(), entries)
+    _visit(splats, keys.astype(np.uint32), across, down, starts.copy(), entries)
     return Tiles(splats, starts, entries, across, max_alpha)
 
 
 @kernel
-def _visit(splats: np.ndarray, across: int, down: int, cursors: np.ndarray, entries: np.ndarray) -> None:
+def _visit(
+    splats: np.ndarray, order: np.ndarray, across: int, down: int, cursors: np.ndarray, entries: np.ndarray
+) -> None:
     """Advance the cursor of each tile that a splat reaches, writing the splat there if there are entries."""
-    for splat in range(len(splats)):
+    for splat in order:
         x, y = splats[splat, X] - 0.5, splats[splat, Y] - 0.5
         reach_x, reach_y = splats[splat, REACH_X], splats[splat, REACH_Y]
         first, last = int(max(y - reach_y + 1, 0) / TILE), int(min((y + reach_y) / TILE, down - 1))
