@@ -4,7 +4,8 @@ The weights were fitted to the evidence that these numbers give, so refit after 
 """
 
 # Views
-FEWEST_VIEWS, GAUSSIANS_A_VIEW = 44, 5500
+FEWEST_VIEWS, WORTH_A_VIEW = 44, 2750
+"""A Gaussian is worth up to one. A denser capture of the same things has more that are worth little."""
 LEAST_ALPHA = 0.06
 """Gaussians are drawn out to this opacity."""
 
@@ -52,8 +53,8 @@ SURE_ODDS = 0.7
 """The cut keeps a merge that was likelier than this, and ends at none that was as unlikely."""
 SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
 """What is this far from whole and this small is no object, so its merges gain these log-odds."""
-OBJECT_SCORE = 0.2
-"""A segment that scores less is no object."""
+OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0
+"""A segment that scores less is no object. Losing an object is so much worse than keeping a piece of wall."""
 ODDS_A_STEP = 2.5
 """One step of granularity, in log-odds."""
 

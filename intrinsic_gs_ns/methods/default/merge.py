@@ -144,6 +144,6 @@ def cut_tree(tree: Tree) -> Hierarchy:
 def node_kinds(tree: Tree, hierarchy: Hierarchy) -> np.ndarray:
     """(nodes,) indices into `KINDS`. Segments are judged at granularity 0; parts and groups follow them."""
     chances = tree.kinds.copy()
-    chances[tree.scores < c.OBJECT_SCORE, _OBJECT] = 0
+    chances[:, _OBJECT] *= c.OBJECT_FAVOUR * (tree.scores >= c.OBJECT_SCORE)
     kinds = chances[hierarchy.cut()].argmax(axis=1)
     return hierarchy.totals(np.eye(tree.kinds.shape[1])[kinds]).argmax(axis=1).astype(np.uint8)
