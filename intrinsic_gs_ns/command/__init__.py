@@ -52,6 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
+        gc.freeze()  # or the exit spends a tenth of a short run on numba's objects
     return 0
 
 

@@ -108,7 +108,9 @@ def _large_planes(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     flatness = np.exp(-8 * spreads[:, 0] / (spreads[:, 1] + 1e-300)) + 1e-9
     seeds = np.random.default_rng(0).choice(len(points), 200, p=flatness / flatness.sum())
     offsets = (points[seeds] * normals[seeds]).sum(axis=1)
-    agree = _lie_in(points, normals, reach, normals[seeds], offsets)
+    agree = _lie_in(
+        *(values.astype(np.float32) for values in (points, normals, reach, normals[seeds], offsets))
+    )
     free = np.ones(len(points), bool)
     planes = []
     for _ in range(_PLANES):

@@ -4,8 +4,8 @@ The weights were fitted to the evidence that these numbers give, so refit after 
 """
 
 # Views
-FEWEST_VIEWS, WORTH_A_VIEW = 44, 2750
-"""A Gaussian is worth up to one. A denser capture of the same things has more that are worth little."""
+FEWEST_VIEWS, WORTH_A_VIEW = 44, 1650
+"""Worths are up to one, and count squared. A denser capture of the same things has more that are worth little."""
 LEAST_ALPHA = 0.06
 """Gaussians are drawn out to this opacity."""
 

@@ -60,7 +60,7 @@ def gather_evidence(
         up = estimate_up(gaussians, cameras, scene.up_hint) if scene.up is None else scene.up
         blocks = make_blocks(gaussians)
         worths = block_worths(blocks)
-        count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths.sum()) / c.WORTH_A_VIEW))
+        count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
         views = plan_views(blocks, worths, up, cameras, count, seed)
     with journal.stage("observe"):
         observation = observe(gaussians, blocks, views, scene.rules)
