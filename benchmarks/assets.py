@@ -1,12 +1,11 @@
 """The subject's IoU, how many objects stand in MuJoCo, and what the pictures cost.
 
-    python benchmarks/assets.py demo REAL/bonsai REAL/showroom_living ...
+    python -m benchmarks.assets demo REAL/bonsai REAL/showroom_living ...
 
 A scene is `demo`, or a folder with `scene.sog`, `truth.npz` (a label and a weight for each row) and
 `objects.json`. Scenes of the kind "subject" are scored for `--only subject`, and the others are simulated.
 """
 
-import json
 import subprocess
 import sys
 import tempfile
@@ -19,11 +18,11 @@ import numpy as np
 import tyro
 
 import intrinsic_gs_ns as igs
+from fitting.truth import RIGHT, read_labelled
 from intrinsic_gs_ns.export.subject import subject_rows
 from intrinsic_gs_ns.result.images import write_png
 from intrinsic_gs_ns.result.overview import pictures
 
-IGNORED, RIGHT = 255, 0.75
 SECONDS, DEGREES = 2, 10
 
 
@@ -44,13 +43,12 @@ def main(scenes: tyro.conf.Positional[list[Path]], results: Path | None = None, 
             right = [score.labels[0] for score in igs.evaluate(result).objects if score.iou >= RIGHT]
             print(scene.name, simulate(result, right))
             continue
-        truth = np.load(scene / "truth.npz")
-        labels, weights = truth["labels"], truth["weights"].astype(float) * (truth["labels"] != IGNORED)
-        if json.loads((scene / "objects.json").read_text())["kind"] == "subject":
-            found, true = subject_rows(result), labels > 0
+        labelled = read_labelled(scene)
+        if labelled.setting == "subject":
+            found, true, weights = subject_rows(result), labelled.labels > 0, labelled.scored_weights
             print(scene.name, f"subject IoU {weights[found & true].sum() / weights[found | true].sum():.3f}")
         else:
-            print(scene.name, simulate(result, right_objects(result.labels, labels, weights)))
+            print(scene.name, simulate(result, list(labelled.right_segments(result.labels).values())))
 
 
 def picture_share(source: Path, result: igs.Result) -> str:
@@ -72,13 +70,6 @@ def picture_share(source: Path, result: igs.Result) -> str:
 
     whole, drawing = (min(seconds(job) for _ in range(2)) for job in (command, draw))
     return f"the pictures take {drawing:.2f} s of {whole:.2f} s, or {drawing / whole:.0%}"
-
-
-def right_objects(found: np.ndarray, true: np.ndarray, weights: np.ndarray) -> list[int]:
-    shared = np.zeros((IGNORED + 1, found.max() + 1))
-    np.add.at(shared, (true, found), weights)
-    ious = (shared / np.maximum(shared.sum(0) + shared.sum(1)[:, None] - shared, 1e-9))[1:, 1:]
-    return (np.flatnonzero(ious.max(axis=0) >= RIGHT) + 1).tolist()
 
 
 def simulate(result: igs.Result, right: list[int]) -> str:

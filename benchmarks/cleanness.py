@@ -1,6 +1,6 @@
 """How cleanly the right objects are lifted out and removed, by the labelled captures' own judge.
 
-    PYTHONPATH=.:REAL python benchmarks/cleanness.py REAL RESULTS
+    PYTHONPATH=REAL python -m benchmarks.cleanness REAL RESULTS
 
 REAL holds the captures and their `clean.py`. RESULTS has a result folder for each, from `fitting.report`.
 """
@@ -11,8 +11,7 @@ import numpy as np
 import tyro
 from clean import Judge
 
-from fitting.report import RIGHT, best_segments
-from fitting.truth import OBJECT, read_labelled, scene_folders
+from fitting.truth import read_labelled, scene_folders
 from intrinsic_gs_ns import load_result
 
 CLEAN = 0.1
@@ -24,13 +23,10 @@ def main(captures: Path, results: Path, /) -> None:
     for folder in scene_folders(captures):
         labelled, result, judge = read_labelled(folder), load_result(results / folder.name), Judge(folder)
         figures = []
-        for true, iou, label in zip(
-            np.flatnonzero(labelled.kinds == OBJECT), *best_segments(labelled, result.labels), strict=True
-        ):
-            if iou >= RIGHT:
-                own = result.labels == label
-                alone, rest = judge.gaussians[own & ~result.haze([label])], judge.gaussians[~own]
-                figures.append(list(judge(true, alone, rest).values()))
+        for true, label in labelled.right_segments(result.labels).items():
+            own = result.labels == label
+            alone, rest = judge.gaussians[own & ~result.haze([label])], judge.gaussians[~own]
+            figures.append(list(judge(true, alone, rest).values()))
         every += figures
         if figures:
             print_row(folder.name, np.array(figures))

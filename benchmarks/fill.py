@@ -5,7 +5,6 @@ surface then covers. Discs: cut discs out of open floor, and compare renders of 
 mean colour, with the original. Where objects stand and floor is open is worked out here, not by the product.
 """
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,43 +14,38 @@ import numpy as np
 import tyro
 from scipy import ndimage
 
-from intrinsic_gs_ns import Result, Scene, load_result, read_scene
+from fitting.truth import Labelled, read_labelled, scene_folders
+from intrinsic_gs_ns import Result, load_result
 from intrinsic_gs_ns.export.fill import fill_holes
 from intrinsic_gs_ns.methods.grouping import KINDS, Grouping, Hierarchy
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.result.images import to_bytes, write_png
 from intrinsic_gs_ns.scene import SH_C0, Camera, Gaussians, RasterRules
-from intrinsic_gs_ns.scene.rotations import matrices_to_quats, upright_axes
+from intrinsic_gs_ns.scene.rotations import matrices_to_quats, unit, upright_axes
 
-IGNORED, SIDE, OPAQUE, RIGHT = 255, 224, 0.8, 0.75
+SIDE, OPAQUE = 224, 0.8
 
 
 @dataclass(frozen=True)
 class Capture:
-    scene: Scene
-    truth: np.ndarray
-    weights: np.ndarray
-    names: dict[int, str]
+    truth: Labelled
     axes: np.ndarray
     level: np.ndarray
     """(N, 3) centres along `axes`, so that the last is height."""
 
     @staticmethod
     def read(folder: Path) -> "Capture":
-        about, truth = json.loads((folder / "objects.json").read_bytes()), np.load(folder / "truth.npz")
-        scene, axes = (
-            read_scene(folder / "scene.sog"),
-            upright_axes(about["up"] / np.linalg.norm(about["up"])),
-        )
-        names = {entry["id"]: entry["name"] for entry in about["objects"]}
-        weights = truth["weights"].astype(float) * (truth["labels"] != IGNORED)
-        return Capture(scene, truth["labels"], weights, names, axes, scene.gaussians.means @ axes.T)
+        truth = read_labelled(folder)
+        axes = upright_axes(unit(truth.scene.up))
+        return Capture(truth, axes, truth.scene.gaussians.means @ axes.T)
 
     def core(self, true_id: int) -> np.ndarray:
         """The rows that draw nearly all of the object."""
-        rows = np.flatnonzero(self.truth == true_id)
-        rows = rows[np.argsort(-self.weights[rows])]
-        return rows[: np.searchsorted(np.cumsum(self.weights[rows]), 0.97 * self.weights[rows].sum()) + 1]
+        rows = np.flatnonzero(self.truth.labels == true_id)
+        rows = rows[np.argsort(-self.truth.weights[rows])]
+        return rows[
+            : np.searchsorted(np.cumsum(self.truth.weights[rows]), 0.97 * self.truth.weights[rows].sum()) + 1
+        ]
 
     def as_result(self, labels: np.ndarray) -> Result:
         """A result whose objects are these labels, and whose background is label 0."""
@@ -60,7 +54,9 @@ class Capture:
         kinds = np.where(np.arange(count), KINDS.index("object"), KINDS.index("background")).astype(np.uint8)
         tree = Hierarchy(count, none, np.empty(0, np.float32))
         fields = (none, np.empty(0), np.ones(count), kinds, np.zeros(count, bool), self.axes[2])
-        return Result(self.scene, Grouping(leaves, tree, *fields, self.weights.astype(np.float32)))
+        return Result(
+            self.truth.scene, Grouping(leaves, tree, *fields, self.truth.scored_weights.astype(np.float32))
+        )
 
     def from_above(
         self,
@@ -103,15 +99,11 @@ def place_of(capture: Capture, true_id: int) -> tuple[np.ndarray, float]:
 
 def measure_cover(capture: Capture, result: Result, every: int, pictures: list) -> list[tuple[float, float]]:
     """For each right object that stands on a level surface: its cover without and with the fill."""
-    gaussians, covers = capture.scene.gaussians, []
-    sizes = np.bincount(result.labels, capture.weights)
-    for true_id in list(capture.names)[::every]:
-        shared = np.bincount(result.labels, capture.weights * (capture.truth == true_id))
-        ious = shared / np.maximum(sizes + shared.sum() - shared, 1e-9)
-        if ious.max() < RIGHT:
-            continue
+    gaussians, covers = capture.truth.scene.gaussians, []
+    right = capture.truth.right_segments(result.labels)
+    for true_id in [id for id in list(capture.truth.names)[::every] if id in right]:
         centre, width = place_of(capture, true_id)
-        removed, near = result.labels == ious.argmax(), capture.near(centre, 2 * width)
+        removed, near = result.labels == right[true_id], capture.near(centre, 2 * width)
         rest, band = np.flatnonzero(near & ~removed), 0.1 * width
         outline = capture.from_above(gaussians.take(capture.core(true_id)), centre, 2 * width, np.inf)[..., 3]
         outline = ndimage.binary_fill_holes(outline > 0.5)
@@ -126,10 +118,10 @@ def measure_cover(capture: Capture, result: Result, every: int, pictures: list) 
         before = capture.from_above(others, centre, 2 * width, band)[..., 3]
         if not outline.any() or before[ring].mean() < 0.4:
             continue
-        filled = fill_holes(result, removed).applied(capture.scene, rest)[1]
+        filled = fill_holes(result, removed).applied(capture.truth.scene, rest)[1]
         after = capture.from_above(filled, centre, 2 * width, band)[..., 3] > OPAQUE
         covers.append((np.mean(before[outline] > OPAQUE), after[outline].mean()))
-        print(f"  {capture.names[true_id]}: {covers[-1][0]:.0%} to {covers[-1][1]:.0%}", flush=True)
+        print(f"  {capture.truth.names[true_id]}: {covers[-1][0]:.0%} to {covers[-1][1]:.0%}", flush=True)
         views = (gaussians.take(np.flatnonzero(near)), gaussians.take(rest), filled)
         pictures.append(
             lambda views=views, at=(centre, 1.5 * width): [capture.photograph(v, *at) for v in views]
@@ -139,10 +131,10 @@ def measure_cover(capture: Capture, result: Result, every: int, pictures: list) 
 
 def open_places(capture: Capture, count: int) -> list[tuple[np.ndarray, float]]:
     """Centres and radii of discs of bare floor, half as wide as the wider objects, and well apart."""
-    centres, widths = map(np.array, zip(*(place_of(capture, i) for i in capture.names), strict=True))
+    centres, widths = map(np.array, zip(*(place_of(capture, i) for i in capture.truth.names), strict=True))
     radius = np.quantile(widths, 0.75) / 4
     floor = max(centres[:, 2], key=lambda height: widths @ (np.abs(centres[:, 2] - height) < 0.2 * radius))
-    heights, gaussians = capture.level[:, 2] - floor, capture.scene.gaussians
+    heights, gaussians = capture.level[:, 2] - floor, capture.truth.scene.gaussians
     solid = gaussians.opacities > 0.3
     on = np.flatnonzero(solid & (np.abs(heights) < 0.2 * radius))
     above = capture.level[solid & (heights > 0.4 * radius) & (heights < 4 * radius), :2]
@@ -176,7 +168,7 @@ def plain_disc(capture: Capture, like: Gaussians, centre: np.ndarray, radius: fl
 
 def measure_discs(capture: Capture, count: int, distance: Callable, pictures: list) -> list:
     """For each disc: (2, 3), the two feature distances and the SSIM, of the fill and of the plain disc."""
-    gaussians, figures = capture.scene.gaussians, []
+    gaussians, figures = capture.truth.scene.gaussians, []
     for centre, radius in open_places(capture, count):
         offsets = capture.level - centre
         cut = (np.hypot(*offsets.T[:2]) < radius) & (np.abs(offsets[:, 2]) < 0.4 * radius)
@@ -185,7 +177,7 @@ def measure_discs(capture: Capture, count: int, distance: Callable, pictures: li
         level = np.r_[centre[:2], np.median(capture.level[cut, 2])]
         views = (
             gaussians.take(np.flatnonzero(near)),
-            fill_holes(capture.as_result(cut), cut).applied(capture.scene, rest)[1],
+            fill_holes(capture.as_result(cut), cut).applied(capture.truth.scene, rest)[1],
             Gaussians.joined([gaussians.take(rest), plain_disc(capture, inside, level, radius)]),
         )
         true, *ours = images = [capture.photograph(view, centre, 2 * radius) for view in views]
@@ -248,10 +240,10 @@ def main(
         pictures: Draw each case into this folder: original, removed, filled; or original, filled, plain disc.
     """
     covers, figures, distance = [], [], feature_distance() if discs else None
-    for name in scenes or sorted(path.parent.name for path in folder.glob("*/truth.npz")):
+    for name in scenes or [path.name for path in scene_folders(folder)]:
         print(name)
         capture, cases = Capture.read(folder / name), []
-        result = load_result(results / name) if results else capture.as_result(capture.truth)
+        result = load_result(results / name) if results else capture.as_result(capture.truth.labels)
         covers += measure_cover(capture, result, every, cases)
         figures += measure_discs(capture, discs, distance, cases) if distance else []
         if pictures and cases:

@@ -5,7 +5,6 @@ ignore are passed over. So are unlabelled ones, but only for things that a scene
 were labelled; the figures in brackets count those as wrong too.
 """
 
-import json
 import re
 import sys
 import time
@@ -16,9 +15,9 @@ from pathlib import Path
 import numpy as np
 import tyro
 
+from fitting.truth import IGNORED, Labelled, read_labelled, scene_folders
 from intrinsic_gs_ns import Result, find, load_result, segment
 
-IGNORED = 255
 # A noun is asked where a true name fits its pattern. What follows the slash is a right answer as well.
 NOUNS = {
     "sofa": "sofa",
@@ -112,19 +111,12 @@ class Tally:
         return f"| {' | '.join(map(str, cells))} |"
 
 
-def overlaps(folder: Path, labels: np.ndarray) -> np.ndarray:
-    """(256, segments): the weight that each true label shares with each segment."""
-    truth, count = np.load(folder / "truth.npz"), labels.max() + 1
-    return np.bincount(truth["labels"].astype(int) * count + labels, truth["weights"], 256 * count).reshape(
-        256, -1
-    )
-
-
-def judge(folder: Path, shared: np.ndarray, ask: Callable[[str], list[int]]) -> Tally:
-    about, tally, sizes = json.loads((folder / "objects.json").read_bytes()), Tally(), shared.sum(axis=0)
-    is_ignored = shared[IGNORED] > sizes / 2
+def judge(labelled: Labelled, segments: np.ndarray, ask: Callable[[str], list[int]]) -> Tally:
+    shared, tally = labelled.overlaps(segments), Tally()
+    sizes, ignored = shared.sum(axis=0), shared[labelled.kinds == IGNORED].sum(axis=0)
+    is_ignored = ignored > sizes / 2
     is_unlabelled = shared[0] >= sizes / 2
-    names = {entry["id"]: entry["name"].rpartition(": ")[2] for entry in about["objects"]}
+    names = {id: name.rpartition(": ")[2] for id, name in labelled.names.items()}
     for noun, pattern in NOUNS.items():
         wanted, fitting = (
             [id for id, name in names.items() if re.search(part, name)]
@@ -132,9 +124,9 @@ def judge(folder: Path, shared: np.ndarray, ask: Callable[[str], list[int]]) -> 
         )
         if not wanted:
             continue
-        is_such = shared[fitting].sum(axis=0) > (sizes - shared[IGNORED]) / 2
+        is_such = shared[fitting].sum(axis=0) > (sizes - ignored) / 2
         strict = [id for id in ask(noun) if is_such[id] or not is_ignored[id]]
-        is_partial = noun in PARTLY_LABELLED.get(folder.name, ())
+        is_partial = noun in PARTLY_LABELLED.get(labelled.name, ())
         hits = [id for id in strict if not (is_partial and is_unlabelled[id])], strict
         tally.first_hits.append(tuple(bool(ids and is_such[ids[0]]) for ids in hits))
         if not tally.first_hits[-1][0]:
@@ -144,7 +136,7 @@ def judge(folder: Path, shared: np.ndarray, ask: Callable[[str], list[int]]) -> 
             recall = np.mean(shared[wanted][:, strict].sum(axis=1) > shared[wanted].sum(axis=1) / 2)
             precisions = [is_such[ids].mean() if ids else 0 for ids in hits]
             tally.f1s.append(tuple(2 * p * recall / max(p + recall, 1e-9) for p in precisions))
-    for noun in ABSENT + (ABSENT_INDOORS if about["kind"] in ("indoor", "building") else ABSENT_ELSEWHERE):
+    for noun in ABSENT + (ABSENT_INDOORS if labelled.setting in ("indoor", "building") else ABSENT_ELSEWHERE):
         tally.silences.append(not ask(noun))
         tally.faults += [] if tally.silences[-1] else [f"{noun}: found"]
     return tally
@@ -173,12 +165,12 @@ def main(folder: Path, /, scenes: tuple[str, ...] = (), results: Path | None = N
     """
     print("| Scene | Nouns | First hit right | Repeated | F1 | Absent: no match |\n|---" + "|---:" * 5 + "|")
     total = Tally()
-    for name in scenes or sorted(path.parent.name for path in folder.glob("*/truth.npz")):
+    for name in scenes or [path.name for path in scene_folders(folder)]:
         result = load_result(results / name) if results else segment(folder / name / "scene.sog")
         print(f"{name}, {time_queries(result)}", file=sys.stderr)
         tally = judge(
-            folder / name,
-            overlaps(folder / name, result.labels),
+            read_labelled(folder / name),
+            result.labels,
             lambda noun, result=result: [match.id for match in find(result, noun)],
         )
         print(tally.row(name), flush=True)

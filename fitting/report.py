@@ -13,10 +13,7 @@ from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
 from intrinsic_gs_ns.threads import serial_blas
 
-from .truth import IGNORED, OBJECT, Labelled, read_labelled, scene_folders
-
-RIGHT = 0.75
-"""The IoU from which an object is right."""
+from .truth import RIGHT, read_labelled, scene_folders
 
 
 class Score(NamedTuple):
@@ -26,18 +23,6 @@ class Score(NamedTuple):
     """The share of the true objects whose best segment is called an object."""
     objects: int
     """Segments that are called objects."""
-
-
-def best_segments(labelled: Labelled, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each true object, its IoU by blend weight with its one best segment, and that segment."""
-    weights, count = labelled.weights * (labelled.kinds[labelled.labels] != IGNORED), labels.max() + 1
-    shared = np.bincount(labelled.labels.astype(int) * count + labels, weights, len(labelled.kinds) * count)
-    shared = shared.reshape(-1, count)
-    ious = (shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared + 1e-9))[
-        labelled.kinds == OBJECT
-    ]
-    ious[:, 0] = 0
-    return ious.max(axis=1), ious.argmax(axis=1)
 
 
 def mask_segments(result: Result, folder: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -66,7 +51,7 @@ def score_scene(
     for seed in range(seeds):
         is_paper = isinstance(method, PaperSettings)
         result = segment(scene, preset=method, seed=seed) if is_paper else segment_with(scene, seed, method)
-        ious, segments = best_segments(labelled, result.labels) if labelled else mask_segments(result, folder)
+        ious, segments = labelled.best_segments(result.labels) if labelled else mask_segments(result, folder)
         objects = [entry.id for entry in result.objects if entry.kind == "object"]
         scores.append(
             Score(ious.mean(), np.mean(ious >= RIGHT), np.isin(segments, objects).mean(), len(objects))

@@ -11,7 +11,7 @@ from intrinsic_gs_ns.scene import Camera
 from intrinsic_gs_ns.scene.framing import robust_bounds
 from intrinsic_gs_ns.scene.rotations import upright_axes
 
-from .report import best_segments, mask_segments, segment_with, weights_for
+from .report import mask_segments, segment_with, weights_for
 from .truth import read_labelled
 
 
@@ -55,9 +55,7 @@ def main(scenes: list[Path], /, copies: int = 12, weights: Path | None = None) -
         tiled = one.take(np.tile(np.arange(len(one)), copies))
         tiled.means[:] += 3 * robust_bounds(one)[1] * places.repeat(len(one), axis=0)
         alone, together = (segment_with(Scene(gaussians), 0, fitted).labels for gaussians in (one, tiled))
-        ious = [
-            best_segments(labelled, labels)[0].mean() for labels in [alone, *together.reshape(copies, -1)]
-        ]
+        ious = [labelled.best_segments(labels)[0].mean() for labels in [alone, *together.reshape(copies, -1)]]
         print(f"{folder.name}: {ious[0]:.3f} alone, {np.mean(ious[1:]):.3f} as {copies} copies")
     for name, ious in by_cameras.items():
         print(f"Cameras {name}: {np.mean(ious):.3f}", np.round(ious, 2))

@@ -1,7 +1,7 @@
 """Scenes with a true label for each Gaussian, read from folders."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,8 @@ from intrinsic_gs_ns.rendering.sequence import open_frames
 OBJECT, BACKGROUND, FLOATER, UNKNOWN, GUESSED, IGNORED = range(6)
 """The first three are `KINDS`. What is unknown is none of the labelled objects, but may be another.
 What is guessed is unknown, and probably background."""
+RIGHT = 0.75
+"""The IoU from which an object is right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,33 @@ class Labelled:
     """Of each label."""
     weights: np.ndarray | None
     """(N,) how much each row showed in the views that were labelled. None where all labels are exact."""
+    names: dict[int, str] = field(default_factory=dict)
+    """Of the objects, by label."""
+    setting: str = ""
+    """Such as "indoor" or "subject"."""
+
+    @property
+    def scored_weights(self) -> np.ndarray:
+        """(N,) with none on ignored rows."""
+        return self.weights * (self.kinds[self.labels] != IGNORED)
+
+    def overlaps(self, segments: np.ndarray) -> np.ndarray:
+        """(labels, segments): the weight that each true label shares with each of the (N,) segments."""
+        count = segments.max() + 1
+        cells = self.labels.astype(int) * count + segments
+        return np.bincount(cells, self.weights, len(self.kinds) * count).reshape(-1, count)
+
+    def best_segments(self, segments: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each true object, its IoU by blend weight with its one best segment, and that segment."""
+        shared = self.overlaps(segments) * (self.kinds != IGNORED)[:, None]
+        ious = shared / (shared.sum(axis=0) + shared.sum(axis=1)[:, None] - shared + 1e-9)
+        ious[:, 0] = 0
+        return ious[self.kinds == OBJECT].max(axis=1), ious[self.kinds == OBJECT].argmax(axis=1)
+
+    def right_segments(self, segments: np.ndarray) -> dict[int, int]:
+        """The segment of each true object that is right."""
+        found = zip(np.flatnonzero(self.kinds == OBJECT), *self.best_segments(segments), strict=True)
+        return {int(label): int(segment) for label, iou, segment in found if iou >= RIGHT}
 
 
 def scene_folders(folder: Path) -> list[Path]:
@@ -63,11 +92,15 @@ def varied(labelled: Labelled, seed: int) -> Labelled:
 
 def _from_rows(folder: Path) -> Labelled:
     described, truth = json.loads((folder / "objects.json").read_bytes()), np.load(folder / "truth.npz")
-    kinds = np.full(256, IGNORED)
-    kinds[0], kinds[[thing["id"] for thing in described["objects"]]] = UNKNOWN, OBJECT
+    kinds, names = (
+        np.full(256, IGNORED),
+        {thing["id"]: thing.get("name", "") for thing in described["objects"]},
+    )
+    kinds[0], kinds[list(names)] = UNKNOWN, OBJECT
     scene = replace(read_scene(next(folder.glob("scene.*"))), up=np.array(described["up"], float))
     capture = described.get("source", folder.name).split(",")[0]
-    return Labelled(folder.name, capture, scene, truth["labels"], kinds, truth["weights"].astype(np.float64))
+    weights, setting = truth["weights"].astype(np.float64), described.get("kind", "")
+    return Labelled(folder.name, capture, scene, truth["labels"], kinds, weights, names, setting)
 
 
 def _from_masks(folder: Path) -> Labelled:

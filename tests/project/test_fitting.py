@@ -11,7 +11,6 @@ from toy_scenes import UP, table_top
 from fitting.__main__ import _deal, main
 from fitting.capture import generate
 from fitting.furniture import sample_libraries
-from fitting.report import best_segments
 from fitting.truth import BACKGROUND, IGNORED, OBJECT, UNKNOWN, Labelled
 from intrinsic_gs_ns.formats.ply import write_ply
 from intrinsic_gs_ns.methods.default.scorer import load_weights
@@ -59,7 +58,7 @@ def test_an_object_scores_its_best_segment_by_weight_without_ignored_rows():
     labelled = Labelled(
         "", "", None, np.array([1, 1, 0, 2]), np.array([UNKNOWN, OBJECT, IGNORED]), np.array([3.0, 1, 1, 9])
     )
-    ious, segments = best_segments(labelled, np.array([4, 2, 4, 4]))
+    ious, segments = labelled.best_segments(np.array([4, 2, 4, 4]))
     assert ious == pytest.approx([0.6]) and segments.tolist() == [4]
 
 
