@@ -41,7 +41,8 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     free = distance_from(surface.standing) > RIM
     clear, ring = surface.covered & free, (distance > RIM) & (distance < RIM + RING)
     # Clutter holds slanting planes by chance, so one of those must be seen on most sides.
-    least = max((0.15 if is_level else 0.25 if is_wall else 0.6) * ring.sum(), 0.4 * (ring & free).sum())
+    of_ring, of_free = (0.12, 0.3) if is_level else (0.25 if is_wall else 0.6, 0.4)
+    least = max(of_ring * ring.sum(), of_free * (ring & free).sum())
     if (ring & clear & surface.flat).sum() <= least:
         return None
     # The surface may end under the object, as a table does under an overhang, unless a wall hems it in.
