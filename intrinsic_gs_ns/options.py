@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 from .errors import InputError
 
 PROGRAM = "ns-segment-intrinsic"
+DEFAULT_MODEL = "google/siglip-base-patch16-224"
 
 Device = Literal["auto", "cpu", "cuda"]
 Only = Literal["subject", "objects", "background", "floaters", "moving", "static"]

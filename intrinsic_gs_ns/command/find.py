@@ -7,8 +7,7 @@ from typing import Annotated
 
 import tyro
 
-from ..options import Device
-from .shared import Flag, Opening, ResultFolder
+from .shared import Flag, Modelling, Opening, ResultFolder
 
 
 @dataclass(frozen=True)
@@ -21,19 +20,16 @@ class Find:
     """A thing, such as armchair or "red car"."""
     json: Flag = False
     """Print a JSON list, with the id, name and score of each match."""
-    model: str | None = None
-    """An image-text model's folder or Hugging Face name. The default is google/siglip-base-patch16-224."""
-    device: Device = "auto"
-    """Where the model runs."""
+    modelling: Modelling = field(default_factory=Modelling)
     opening: Opening = field(default_factory=Opening)
 
     def run(self) -> None:
-        from ..models import DEFAULT_MODEL, find
+        from ..models import find
         from .terminal import progress, say, show_table
 
-        result, model = self.opening.open(self.result), self.model or DEFAULT_MODEL
+        result = self.opening.open(self.result)
         with progress() as on_stage:
-            matches = find(result, self.text, model=model, device=self.device, on_stage=on_stage)
+            matches = find(result, self.text, **vars(self.modelling), on_stage=on_stage)
         if self.json:
             sys.stdout.write(json.dumps([match._asdict() for match in matches], indent=1) + "\n")
         elif matches:

@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..options import Device
-from .shared import Opening, ResultFolder
+from .shared import Modelling, Opening, ResultFolder
 
 
 @dataclass(frozen=True)
@@ -15,19 +14,16 @@ class Name:
     """A result folder."""
     vocabulary: Path | None = None
     """A UTF-8 text file of the names to choose from, one a line. The default is everyday things."""
-    model: str | None = None
-    """An image-text model's folder or Hugging Face name. The default is google/siglip-base-patch16-224."""
-    device: Device = "auto"
-    """Where the model runs."""
+    modelling: Modelling = field(default_factory=Modelling)
     opening: Opening = field(default_factory=Opening)
 
     def run(self) -> None:
-        from ..models import DEFAULT_MODEL, name_objects
+        from ..models import name_objects
         from .terminal import command_line, progress, say, show_table
 
-        result, model = self.opening.open(self.result), self.model or DEFAULT_MODEL
+        result = self.opening.open(self.result)
         with progress() as on_stage:
-            named = name_objects(result, self.vocabulary, model=model, device=self.device, on_stage=on_stage)
+            named = name_objects(result, self.vocabulary, **vars(self.modelling), on_stage=on_stage)
             if is_changed := named.edits != result.edits:
                 on_stage("write")
                 named.save()

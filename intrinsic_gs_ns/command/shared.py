@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import tyro
 
 from ..errors import InputError
-from ..options import Only
+from ..options import DEFAULT_MODEL, Device, Only
 
 if TYPE_CHECKING:
     from ..result import Result
@@ -42,6 +42,16 @@ class Opening:
 
 
 @dataclass(frozen=True)
+class Modelling:
+    """Which pretrained model helps."""
+
+    model: str = DEFAULT_MODEL
+    """An image-text model's folder or Hugging Face name."""
+    device: Device = "auto"
+    """Where the model runs."""
+
+
+@dataclass(frozen=True)
 class Choice:
     """Which objects."""
 
@@ -69,7 +79,7 @@ class Choice:
             if self.model is not None:
                 raise InputError("--model is the model of --match, so it needs that")
             return list(self.objects)
-        from ..models import DEFAULT_MODEL, matching_ids
+        from ..models import matching_ids
         from .terminal import progress
 
         with progress() as show:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, needing_extra, printable
+from ..options import DEFAULT_MODEL
 
-DEFAULT_MODEL = "google/siglip-base-patch16-224"
 _PURPOSE = "finding objects by words"
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
 _IMAGES_A_BATCH, _TEXTS_A_BATCH = 4, 16

@@ -17,12 +17,11 @@ import numpy as np
 
 from ..errors import InputError, printable
 from ..files.faults import read_bounded, reading
-from ..options import Device, check_choice
+from ..options import DEFAULT_MODEL, Device, check_choice
 from ..result import Result, SceneObject
 from ..scene import sigmoid
 from ..scene.rotations import unit
 from .embeddings import Embeddings
-from .encoder import DEFAULT_MODEL
 
 THINGS = Path(__file__).with_name("things.txt")
 _NO_THINGS = (
