@@ -51,6 +51,11 @@ class Borders:
         keys = keys[keys < len(areas) ** 2]
         return Borders(keys // len(areas), keys % len(areas), self.sums.pooled(places, len(keys), swapped))
 
+    def part(self, some: slice) -> Borders:
+        return Borders(
+            self.first[some], self.second[some], replace(self.sums, values=self.sums.values[:, some])
+        )
+
     def plus(self, **sums: np.ndarray) -> Borders:
         return replace(self, sums=self.sums.plus(**sums))
 

@@ -5,7 +5,7 @@ The weights were fitted to the evidence that these numbers give, so refit after 
 
 # Views
 FEWEST_VIEWS, WORTH_A_VIEW = 44, 1650
-"""Worths are up to one, and count squared. A denser capture of the same things has more that are worth little."""
+"""Gaussians count by their squared worth, which is lower in a denser capture of the same things."""
 LEAST_ALPHA = 0.06
 """Gaussians are drawn out to this opacity."""
 

@@ -49,7 +49,7 @@ def gather_evidence(
     with journal.stage("views"):
         middle = scene.at(device=device)
         centre, radius = robust_bounds(middle)
-        rows = np.flatnonzero(middle.usable & scene.gaussians.usable)
+        rows = np.flatnonzero(middle.usable & scene.gaussians.usable).astype(np.int32)
         usable = middle.diffuse() if len(rows) == len(middle) else middle.diffuse().take(rows)
         gaussians = normalised(usable, centre, radius)
         order = block_order(gaussians)

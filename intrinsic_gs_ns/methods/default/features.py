@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...graph import nearest_neighbours
-from ...threads import vector_kernel
+from ...threads import run_blocks, vector_kernel
 from .borders import Borders
 from .motion import tracks
 from .regions import Regions
@@ -17,6 +17,8 @@ from .sums import dot, norm
 
 Columns = dict[str, np.ndarray]
 _TRAIT, _SURROUNDINGS = "patch.", 24
+_SHARED = ("length", "affinity", "links")
+_BLOCK = 12_000
 
 
 class Features(NamedTuple):
@@ -62,11 +64,16 @@ def measure_patches(patches: Regions, borders: Borders) -> tuple[Regions, Border
 
 
 def measure(regions: Regions, borders: Borders) -> Features:
-    tables = [
-        np.array(list(columns.values()), np.float32).T
-        for columns in (region_features(regions, borders), border_features(regions, borders))
-    ]
-    return Features(tables[0], tables[1], borders.first, borders.second, borders.sums["length"])
+    def table(columns: Columns) -> np.ndarray:
+        return np.array(list(columns.values()), np.float32)
+
+    def measure_some(start: int, stop: int) -> np.ndarray:
+        return table(border_features(regions, borders.part(slice(start, stop)), totals))
+
+    of_regions = table(region_features(regions, borders))
+    totals = {name: borders.around(len(regions), borders.sums[name]) for name in _SHARED}
+    of_borders = np.hstack(run_blocks(measure_some, len(borders), block=max(_BLOCK, len(borders) // 8 + 1)))
+    return Features(of_regions.T, of_borders.T, borders.first, borders.second, borders.sums["length"])
 
 
 def _patch_traits(patches: Regions) -> Columns:
@@ -131,7 +138,7 @@ def _between_patches(patches: Regions, borders: Borders) -> Columns:
         "alignment": dot(normals[:, one], normals[:, two]),
         "parallel": dot(faces[:, one], faces[:, two]) ** 2,
         "convexity": dot(normals[:, two] - normals[:, one], ways),
-        "palette": np.sqrt((1 - _overlaps(patches.palettes, one, two)[0]).clip(0)),
+        "palette": np.sqrt((1 - _overlaps(patches, one, two)[0]).clip(0)),
         "contrast": norm(colours[:, one] - colours[:, two]) / (norm(colours[:, one] + colours[:, two]) + 0.2),
         "gap": np.arcsinh(distances / reach),
         "linked": np.tanh(sums["links"] / 4),
@@ -197,10 +204,11 @@ def region_features(regions: Regions, borders: Borders) -> Columns:
     }
 
 
-def border_features(regions: Regions, borders: Borders) -> Columns:
-    one, two, sums, count = borders.first, borders.second, borders.sums, len(regions)
+def border_features(regions: Regions, borders: Borders, totals: Columns) -> Columns:
+    """Of some borders. `totals` holds each of `_SHARED`, summed round each region."""
+    one, two, sums = borders.first, borders.second, borders.sums
     contact, adjacent, lengths = sums["contact"] + 2, sums["adjacent"] + 2, sums["length"]
-    overlap, familiar = _overlaps(regions.palettes, one, two)
+    overlap, familiar = _overlaps(regions, one, two)
     colours = regions.mean("colour") + 0.05
     light = colours.sum(axis=0)
     hues = colours / light
@@ -224,10 +232,10 @@ def border_features(regions: Regions, borders: Borders) -> Columns:
         "strain": _strains(regions, one, two),
         **{name: sums[name] / lengths for name in sums.places if name.startswith(_TRAIT)},
     }
-    for name in ("length", "affinity", "links"):
-        totals = borders.around(count, sums[name]) + 1e-30
+    for name, total in totals.items():
         columns |= {
-            f"{name} share_{n}": np.log(sums[name] / totals[end] + 1e-3) for n, end in ((1, one), (2, two))
+            f"{name} share_{n}": np.log(sums[name] / (total[end] + 1e-30) + 1e-3)
+            for n, end in ((1, one), (2, two))
         }
     return columns | _arrangement(regions, borders)
 
@@ -304,21 +312,20 @@ def _determinants(matrices: np.ndarray) -> np.ndarray:
     return a * (d * f - e * e) - b * (b * f - c * e) + c * (b * e - c * d)
 
 
-def _overlaps(palettes: np.ndarray, one: np.ndarray, two: np.ndarray) -> np.ndarray:
+def _overlaps(regions: Regions, one: np.ndarray, two: np.ndarray) -> np.ndarray:
     """(2, E): the Bhattacharyya coefficient, and the share of the first's colours that the second has."""
     overlaps = np.empty((2, len(one)))
-    _compare_palettes(palettes, palettes**2 / (palettes**2 + np.float32(0.005)), one, two, overlaps)
+    _compare_palettes(regions.palettes, one, two, overlaps)
     return overlaps
 
 
 @vector_kernel
-def _compare_palettes(
-    roots: np.ndarray, present: np.ndarray, one: np.ndarray, two: np.ndarray, overlaps: np.ndarray
-) -> None:
+def _compare_palettes(roots: np.ndarray, one: np.ndarray, two: np.ndarray, overlaps: np.ndarray) -> None:
     for pair in range(len(one)):
         first, second = one[pair], two[pair]
         overlap = familiar = np.float32(0)
         for column in range(roots.shape[1]):
             overlap += roots[first, column] * roots[second, column]
-            familiar += roots[first, column] * roots[first, column] * present[second, column]
+            share = roots[second, column] ** 2
+            familiar += roots[first, column] ** 2 * share / (share + np.float32(0.005))
         overlaps[0, pair], overlaps[1, pair] = overlap, familiar

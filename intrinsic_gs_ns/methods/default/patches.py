@@ -36,6 +36,12 @@ def cut_patches(
 
 def surface_graph(gaussians: Gaussians, observation: Observation, worths: np.ndarray) -> Graph:
     """The affinity graph of the observed Gaussians."""
+    return symmetric_graph(*_weigh_neighbours(gaussians, observation, worths))
+
+
+def _weigh_neighbours(
+    gaussians: Gaussians, observation: Observation, worths: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     neighbours, squared = nearest_neighbours(gaussians.means.take(observation.rows, axis=0), c.NEIGHBOURS)
     colours = 0.7 * observation.colours + 0.3 * gaussians.colours.take(observation.rows, axis=0)
     looks = np.c_[
@@ -45,7 +51,7 @@ def surface_graph(gaussians: Gaussians, observation: Observation, worths: np.nda
     ].astype(np.float32)
     weights = np.empty(neighbours.shape, np.float32)
     run_blocks(_affinities, len(neighbours), neighbours, squared, looks, weights)
-    return symmetric_graph(neighbours, weights)
+    return neighbours, weights
 
 
 @vector_kernel

@@ -194,7 +194,7 @@ def test_regions_match_weighted_statistics(evidence):
 def test_palettes_are_compared_by_their_formulas(measured):
     regions, borders = measured
     columns, first, second = (
-        border_features(*measured),
+        border_features(*measured, {}),
         *(regions.palettes[e] for e in (borders.first, borders.second)),
     )
     np.testing.assert_allclose(
@@ -263,3 +263,10 @@ def test_each_branch_is_cut_where_it_scores_best():
     tree = Tree(merges, np.array([-0.3, 0.3, -0.5]), scores, np.zeros((7, 3)), np.zeros(0))
     assert cut_tree(tree).cut().tolist() == [4, 4, 2, 3]
     assert cut_tree(replace(tree, odds=np.array([-4, 4, -0.5]))).cut().tolist() == [0, 1, 5, 5]
+
+
+def test_features_do_not_depend_on_how_borders_are_dealt_to_threads(measured, monkeypatch):
+    whole = measure(*measured).borders
+    monkeypatch.setattr("intrinsic_gs_ns.methods.default.features._BLOCK", 100)
+    assert len(whole) > 800
+    np.testing.assert_allclose(measure(*measured).borders, whole, atol=1e-6)
