@@ -39,7 +39,7 @@ def main(
     networks: int = 3,
     steps: int = 4000,
     seeds: int = 3,
-    folds: int = 3,
+    folds: int = 5,
     one_capture: tuple[str, ...] = (),
     output: Path = WEIGHTS_FILE,
 ) -> None:
@@ -101,7 +101,7 @@ def main(
         kept = [pool for capture, pool in zip(captures, pools, strict=True) if fold_of[capture] != fold]
         mix = [(examples, 1 - _LABELLED_SHARE), *((pool, _LABELLED_SHARE / len(kept)) for pool in kept)]
         return [
-            train(member, mix, steps // 3, 2e-3, seed=seed).raw_weights()
+            train(member, mix, steps // 5, 2e-3, seed=seed).raw_weights()
             for seed, member in enumerate(members)
         ]
 

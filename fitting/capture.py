@@ -1,6 +1,6 @@
 """A layout as a trainer might have captured it: uneven, blurred, with shadows, holes and floaters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from intrinsic_gs_ns.scene.rotations import unit
 
 from .compose import Layout, compose
 from .furniture import Model
+from .moving import set_moving
 from .shapes import Random, Shape, any_colour, log_uniform, noise
 from .truth import BACKGROUND, FLOATER, OBJECT, Labelled
 
@@ -22,6 +23,12 @@ class Quality:
     thickness: float
     patchiness: float
     grain: float
+    texture: float
+    """How strong and how common patterns, seams and highlights are."""
+    needles: float
+    """The spread of the logarithm of the Gaussians' stretch."""
+    crowding: float
+    """How much denser the Gaussians are where two things meet."""
     shadow: float
     backing: float
     smear: float
@@ -40,7 +47,10 @@ def generate(models: list[Model], seed: int, *, lone: bool = False) -> Labelled:
         blur=log_uniform(random, 0.03, 1.0),
         thickness=log_uniform(random, 0.05, 0.45),
         patchiness=random.uniform(0.1, 0.8),
-        grain=log_uniform(random, 0.01, 0.1),
+        grain=log_uniform(random, 0.01, 0.16),
+        texture=log_uniform(random, 0.45, 2.4),
+        needles=random.uniform(0.2, 0.85),
+        crowding=log_uniform(random, 0.3, 5),
         shadow=random.uniform(0.1, 0.7),
         backing=log_uniform(random, 0.02, 0.3),
         smear=log_uniform(random, 1, 9) if random.random() < 0.35 else 0.0,
@@ -62,7 +72,7 @@ def generate(models: list[Model], seed: int, *, lone: bool = False) -> Labelled:
         parts, kinds = [*parts, _sky(sample, random)], np.append(kinds, BACKGROUND)
     labels = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     gaussians = _gaussians(np.concatenate(parts), quality, random)
-    motion = _set_moving(layout, gaussians, labels, random) if random.random() < 0.2 else None
+    motion = set_moving(layout, gaussians, labels, random) if random.random() < 0.2 else None
     up = unit(np.array([0, 0, 1]) + random.normal(0, 0.02, 3))
     scene = Scene(gaussians, motion=motion, rules=RasterRules(), up=up)
     return Labelled(f"generated-{seed}", "", scene, labels, kinds, None)
@@ -84,10 +94,14 @@ def _counts(layout: Layout, shapes: list[Shape], kinds: np.ndarray, random: Rand
 def _splats(
     shape: Shape, kind: int, count: int, others: list[Shape], quality: Quality, random: Random
 ) -> np.ndarray:
-    """(N, 11): centre, normal, colour, opacity and spacing."""
+    """(N, 14): centre, normal, colour, opacity, spacing, and the way along which each is stretched."""
     size = shape.size.max()
+    shape, seams = _textured(shape, np.sqrt(shape.area / min(count, len(shape.points))), quality, random)
     density = np.exp(quality.patchiness * noise(shape.points, size * random.uniform(0.2, 0.8), random))
     density *= 1 + random.uniform(1, 6) * _detail(shape, 3 * np.sqrt(shape.area / min(count, len(density))))
+    density *= 1 + log_uniform(random, 1, 10) * seams.any(axis=1)
+    light, gaps = _shade(shape.points, shape.normals, others, quality)
+    density *= 1 + quality.crowding * np.exp(-gaps / 0.05)
     density /= density.mean()
     totals = np.cumsum(density, dtype=np.float64)
     rows = np.searchsorted(totals, (np.arange(count) + 0.5) / count * totals[-1])
@@ -95,17 +109,12 @@ def _splats(
     spacings = np.sqrt(shape.area / count / density[rows])
     slides = random.normal(size=(count, 3)) * 0.5 * np.sqrt(shape.area / len(density))
     points += slides - normals * (slides * normals).sum(axis=1, keepdims=True)
-    light = 0.8 + 0.3 * normals @ quality.sun + 0.07 * noise(points, size, random)
-    keep = noise(points, size / 3, random) < random.uniform(1.4, 4)
-    light, keep = _shade(points, normals, others, quality, light, keep)
+    light = light[rows] * (
+        0.8 + random.uniform(0.15, 0.5) * normals @ quality.sun + 0.1 * noise(points, size, random)
+    )
+    keep = (noise(points, size / 3, random) < random.uniform(1.4, 4)) & (light > 0)
     colours[:, :3] *= light[:, None]
     spacing = np.median(spacings)
-    if random.random() < 0.55:
-        pattern = noise(
-            points * log_uniform(random, 0.25, 1, 3), spacing * log_uniform(random, 3, 16), random
-        )
-        inks = log_uniform(random, 0.08, 0.7) * (random.normal() + random.normal(0, 0.25, 3))
-        colours[:, :3] *= np.exp(np.outer(np.tanh(3 * pattern - random.uniform(0, 3)), inks))
 
     # Depth is uncertain, most of all on plain surfaces, and some coarse Gaussians back each surface.
     blur = quality.blur * log_uniform(random, 0.5, 1.8)
@@ -140,7 +149,28 @@ def _splats(
     )
     colours[:, 3] *= sigmoid(logits)
     coarse *= np.exp(random.normal(0, 0.18) * shade + 0.15 * np.logaddexp(0, -logits.mean()))
-    return np.c_[points, normals, colours, np.minimum(spacings * coarse, size / 10)][keep]
+    return np.c_[points, normals, colours, np.minimum(spacings * coarse, size / 10), seams[rows]][keep]
+
+
+def _textured(shape: Shape, spacing: float, quality: Quality, random: Random) -> tuple[Shape, np.ndarray]:
+    """With patterns, seams and highlights. Also (N, 3): the way along its seam, for each point on one."""
+    points, colours, seams = shape.points, shape.colours.copy(), np.zeros_like(shape.points)
+    rgb = colours[:, :3]
+    for _ in range(random.poisson(1.1 * quality.texture**0.7)):
+        pattern = noise(points * log_uniform(random, 0.1, 1, 3), spacing * log_uniform(random, 2, 12), random)
+        inks = quality.texture * log_uniform(random, 0.1, 0.6) * (random.normal() + random.normal(0, 0.25, 3))
+        rgb *= np.exp(np.outer(np.tanh(3 * pattern - random.uniform(0, 3)), inks)).clip(0, 2)
+    for _ in range(random.poisson(quality.texture**0.7)):
+        across = np.eye(3)[random.integers(3)] if random.random() < 0.6 else unit(random.normal(size=3))
+        period = log_uniform(random, 4, 30)
+        places = points @ across / spacing + random.choice([0, 4]) * noise(points, 50 * spacing, random)
+        is_on = (places % period < random.uniform(0.4, 1.3)) & (abs(shape.normals @ across) < 0.9)
+        seams[is_on] = np.cross(shape.normals[is_on], across)
+        rgb[is_on] += random.uniform(0.3, 0.9) * ((random.random() < 0.4) - rgb[is_on])
+    if random.random() < 0.3 * quality.texture:
+        shine = noise(shape.normals + points / shape.size.max(), random.uniform(0.5, 2), random)
+        rgb += log_uniform(random, 0.1, 0.7) * (shine - 0.6).clip(0, 1)[:, None]
+    return replace(shape, colours=colours.clip(0, 1)), seams
 
 
 def _detail(shape: Shape, cell: float) -> np.ndarray:
@@ -153,25 +183,20 @@ def _detail(shape: Shape, cell: float) -> np.ndarray:
 
 
 def _shade(
-    points: np.ndarray,
-    normals: np.ndarray,
-    others: list[Shape],
-    quality: Quality,
-    light: np.ndarray,
-    keep: np.ndarray,
+    points: np.ndarray, normals: np.ndarray, others: list[Shape], quality: Quality
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Darken what lies close to another object or in its shadow, and leave out what it covers."""
+    """The light that other objects leave, none where they cover, and the gap to them in their own sizes."""
     low, high = points.min(axis=0), points.max(axis=0)
     margin = 0.1 * (high - low).min() + 0.02 * (high - low).max()
     others = [o for o in others if (o.bounds[0] < high + margin).all() and (o.bounds[1] > low - margin).all()]
     if not others:
-        return light, keep
+        return np.ones(len(points)), np.ones(len(points))
     blockers = np.concatenate([other.points[:1500] for other in others]).astype(np.float32)
     sizes = np.concatenate([np.full(len(other.points[:1500]), np.median(other.size)) for other in others])
     nearest, squared = (column[:, 0] for column in nearest_neighbours(blockers, 1, points.astype(np.float32)))
     gaps = np.sqrt(squared) / sizes[nearest]
     facing = (unit(blockers[nearest] - points) * normals).sum(axis=1)
-    light = light * (1 - quality.shadow * np.exp(-gaps / 0.15) * (facing + 0.6).clip(0, 1))
+    light = 1 - quality.shadow * np.exp(-gaps / 0.15) * (facing + 0.6).clip(0, 1)
     if normals[:, 2].mean() > 0.7 and quality.shadow > 0.4:
         cast = blockers - np.outer(
             (blockers[:, 2] - points[:, 2].mean()).clip(0) / quality.sun[2], quality.sun
@@ -180,7 +205,7 @@ def _shade(
             (cast * [1, 1, 0]).astype("f4"), 1, (points * [1, 1, 0]).astype("f4")
         )
         light *= 1 - 0.7 * quality.shadow * np.exp(-squared[:, 0] / (0.05 * sizes[nearest[:, 0]]) ** 2)
-    return light, keep & ~((gaps < 0.08) & (facing > 0.85))
+    return light * ((gaps > 0.06) | (facing < 0.9)), gaps
 
 
 def _floaters(sample: np.ndarray, random: Random) -> np.ndarray:
@@ -192,7 +217,7 @@ def _floaters(sample: np.ndarray, random: Random) -> np.ndarray:
     )
     clouds[:, 10] *= log_uniform(random, 0.7, 4, len(clouds))
     specks = clouds.repeat(log_uniform(random, 1, 40, len(clouds)).astype(int), axis=0)
-    specks[:, :3] += 2.5 * specks[:, 10:] * random.normal(size=(len(specks), 3))
+    specks[:, :3] += 2.5 * specks[:, 10:11] * random.normal(size=(len(specks), 3))
     specks[:, 3:6], specks[:, 9] = unit(random.normal(size=(len(specks), 3))), random.beta(1, 3, len(specks))
     return specks
 
@@ -206,67 +231,31 @@ def _sky(sample: np.ndarray, random: Random) -> np.ndarray:
     ]
     colours += random.normal(0, 0.03, colours.shape)
     sky = np.c_[ways * radius, -ways, colours, np.full(count, 0.9), np.full(count, radius * 3.6 / count**0.5)]
-    return sky[ways[:, 2] > random.choice([-1, -0.1])]
+    return np.c_[sky, 0 * ways][ways[:, 2] > random.choice([-1, -0.1])]
 
 
 def _gaussians(splats: np.ndarray, quality: Quality, random: Random) -> Gaussians:
     count = len(splats)
     normals = unit(splats[:, 3:6] + random.normal(0, 0.03 + 0.22 * quality.blur, (count, 3)))
     x, y, z = (normals * np.where(normals[:, 2:] < 0, -1, 1)).T
-    turns = random.uniform(0, np.pi, count)
+    u, v, w = splats[:, 11:].T
+    on_seam = splats[:, 11:].any(axis=1)
+    # A seam's way, as an angle in the plane that the shortest turn from z to the normal leaves it.
+    turns = np.where(
+        on_seam, np.arctan2(v - w * y / (1 + z), u - w * x / (1 + z)), random.uniform(0, np.pi, count)
+    )
     cosines, sines = np.cos(turns), np.sin(turns)
     # A turn about z, and then the shortest way from z to the normal.
     quats = np.c_[(1 + z) * cosines, x * sines - y * cosines, x * cosines + y * sines, (1 + z) * sines]
-    stretch = random.normal(0, random.uniform(0.15, 0.55), count)
-    sizes = np.log(splats[:, 10] * random.uniform(0.6, 0.95)) + random.normal(-0.05, 0.22, count)
-    log_scales = sizes[:, None] + np.c_[stretch, -stretch, np.full(count, np.log(quality.thickness))]
+    stretch = abs(random.normal(0, quality.needles, count)) + on_seam * quality.needles
+    sizes = np.log(splats[:, 10] * random.uniform(0.65, 1)) + random.normal(-0.05, 0.22, count)
+    log_scales = (
+        sizes[:, None]
+        + np.c_[0.9 * np.tanh(stretch), -stretch, np.full(count, np.log(quality.thickness)) - stretch / 2]
+    )
     opacities = splats[:, 9].clip(0.01, 0.995)
     sh_dc = (splats[:, 6:9].clip(0, 1) * log_uniform(random, 0.6, 1.15) - 0.5) / SH_C0
     logits = logit(opacities)
     return Gaussians(
         splats[:, :3].astype("f4"), unit(quats), log_scales, logits, sh_dc, np.zeros((count, 0, 3), "f4")
     )
-
-
-@dataclass(frozen=True)
-class Swings:
-    """Each Gaussian's displacement is a sum of a few waves in time."""
-
-    amplitudes: np.ndarray
-    """(N, waves, 3)"""
-
-    def pose(self, canonical: Gaussians, rows: np.ndarray, time: float, device: str) -> Gaussians:
-        phase = 2 * np.pi * (time - 0.5)
-        waves = np.array([phase / 3, np.sin(phase), np.cos(phase) - 1, np.sin(2 * phase)], np.float32)
-        return Gaussians(
-            canonical.means + waves @ self.amplitudes[rows],
-            canonical.quats_wxyz,
-            canonical.log_scales,
-            canonical.opacity_logits,
-            canonical.sh_dc,
-            canonical.sh_rest,
-        )
-
-
-def _set_moving(layout: Layout, gaussians: Gaussians, labels: np.ndarray, random: Random) -> Swings:
-    """Some objects slide, turn and bend. A learnt field also jitters, and drags along what is near them."""
-    means, spacing = gaussians.means, np.median(gaussians.scales.max(axis=1))
-    jitter = np.stack([noise(means, 40 * spacing, random) for _ in range(12)], axis=1).reshape(-1, 4, 3)
-    amplitudes = (jitter * spacing * log_uniform(random, 0.03, 1)).astype(np.float32)
-    for label in random.permutation(len(layout.objects))[: random.integers(1, 7)]:
-        shape = layout.objects[label]
-        size, middle = shape.size.max(), shape.bounds.mean(axis=0)
-        near = np.flatnonzero((abs(means - middle) < 0.7 * size).all(axis=1))
-        gaps = np.sqrt(nearest_neighbours(shape.points[:3000].astype("f4"), 1, means[near])[1][:, 0])
-        follows = np.where(labels[near] == label, 1, random.uniform(0, 0.6) * np.exp(-gaps / spacing / 1.5))
-        offsets = means[near] - middle
-        for wave in random.permutation(4)[:2]:
-            shift = random.normal(size=3) * [1, 1, 0.3] * size * log_uniform(random, 0.05, 1)
-            turn = np.cross(random.normal(size=3) * [0.1, 0.1, 0.3], offsets)
-            bend = (
-                np.outer((offsets[:, 2] / size + 0.5) ** 2, random.normal(size=3))
-                * size
-                * random.choice([0, 0, 0.2])
-            )
-            amplitudes[near, wave] += follows[:, None] * (shift + turn + bend)
-    return Swings(amplitudes)

@@ -61,7 +61,7 @@ class Layout:
             shared = (np.minimum(high, other.bounds[1]) - np.maximum(low, other.bounds[0])).clip(0).prod()
             if other is not host and shared > 0.6 * min(shape.size.prod(), other.size.prod()):
                 return None
-        if self.gap(shape, least := 0.012 * shape.size.max(), host) < least:
+        if self.gap(shape, least := 0.005 * shape.size.max(), host) < least:
             return None
         self.objects.append(shape)
         return shape
@@ -82,7 +82,7 @@ class Layout:
         outward = np.array([-np.sin(angle), np.cos(angle)])
         middle = host.bounds[:, :2].mean(axis=0) + aside * np.array([outward[1], -outward[0]])
         distance = (np.linalg.norm(host.size[:2]) + np.linalg.norm(shape.size[:2])) / 2
-        shape, wanted = shape.turned(angle), shape.size.max() * log_uniform(self.random, 0.015, 0.2)
+        shape, wanted = shape.turned(angle), shape.size.max() * log_uniform(self.random, 0.008, 0.2)
         probe = replace(shape, points=shape.points[:400])
         for _ in range(6):
             distance -= max(

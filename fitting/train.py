@@ -13,6 +13,8 @@ from .examples import Example
 
 _REGION_WIDTH, _BORDER_WIDTH = 96, 64
 _BORDERS_A_BATCH = 5000
+_DROPPED = 0.1
+"""The share of the features that an example hides, since any one may mislead on a real capture."""
 _INPUTS = {"regions.0": "regions", "borders.0": "borders"}
 
 
@@ -95,13 +97,13 @@ def _loss(
     random: np.random.Generator,
 ) -> torch.Tensor:
     def table(name: str) -> torch.Tensor:
-        parts = []
+        parts, means, scales = [], model.means[name], model.scales[name]
         for example in batch:
-            shift = model.means[name] + noise * model.scales[name] * random.standard_normal(
-                len(model.means[name]), "f4"
-            )
-            parts.append(torch.from_numpy(getattr(example.features, name)).float() - torch.from_numpy(shift))
-        return torch.cat(parts) / torch.from_numpy(model.scales[name])
+            shift = torch.from_numpy(noise * random.standard_normal(len(means), "f4"))
+            gain = torch.from_numpy((random.random(len(means)) > _DROPPED) / scales)
+            values = torch.from_numpy(getattr(example.features, name)).float()
+            parts.append((values - torch.from_numpy(means)) * gain + shift)
+        return torch.cat(parts)
 
     starts = np.cumsum([0, *(len(example.whole) for example in batch[:-1])])
     first, second = (
