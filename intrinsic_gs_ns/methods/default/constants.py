@@ -49,8 +49,10 @@ MOST_GROWTH = 0.3
 """A region takes several neighbours in one round only while they add less than this share."""
 CUT_POWER, CUT_SIZE_POWER = 2.0, 0.3
 """The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
-SURE_ODDS = 0.7
-"""The cut keeps a merge that was likelier than this, and ends at none that was as unlikely."""
+SUBJECT_FAVOUR = 30.0
+"""An object's term gains this times its squared share of the scene: what fills a capture is one thing."""
+SURE_ODDS, UNLIKELY_ODDS = 1.5, -0.7
+"""The cut keeps a merge that was sure, and ends at none that was unlikely."""
 SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
 """What is this far from whole and this small is no object, so its merges gain these log-odds."""
 OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0

@@ -123,12 +123,13 @@ def cut_tree(tree: Tree) -> Hierarchy:
     """Granularity 0 is the best set of nodes. Finer and coarser levels follow the odds of the merges."""
     count, merges = len(tree.scores) - len(tree.merges), tree.merges.tolist()
     sizes = Hierarchy(count, tree.merges, tree.odds).totals(np.ones(count))
-    best = (tree.scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER).tolist()
+    favours = 1 + c.SUBJECT_FAVOUR * (tree.kinds[:, _OBJECT] * sizes / count) ** 2
+    best = (tree.scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER * favours).tolist()
     whole = [True] * count
     for (left, right), odds in zip(merges, tree.odds.tolist(), strict=True):
         node, parts = len(whole), best[left] + best[right]
         is_sure = odds > c.SURE_ODDS and whole[left] and whole[right]
-        whole.append(is_sure or (best[node] >= parts and odds > -c.SURE_ODDS))
+        whole.append(is_sure or (best[node] >= parts and odds > c.UNLIKELY_ODDS))
         best[node] = max(best[node], parts) if whole[node] else parts
     holds = np.array(whole)
     for node in reversed(range(count, len(whole))):

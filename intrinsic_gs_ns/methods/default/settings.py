@@ -10,7 +10,7 @@ class DefaultSettings:
     """One configuration serves every scene, so there is little to set."""
 
     views: int | None = None
-    """How many views to look through. By default one for each 5,500 Gaussians, and at least 44."""
+    """How many views to look through. By default at least 44, and more for more detail."""
     motion: bool = True
     """Use a 4D scene's motion. Without it, the scene is segmented as it stands at its middle time."""
 
