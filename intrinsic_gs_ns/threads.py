@@ -27,10 +27,12 @@ _blas_is_limited = threading.Lock()
 def _compile(function: Function, **options: Any) -> Function:
     import numba  # here, since reading and writing files use threads but no kernel
 
+    # No kernel is called from C, and a wrapper for that would lengthen the first run.
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = numba.njit(cache=True, nogil=True, error_model="numpy", **options)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # neither the package's folder nor the user's cache can be written
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled = numba.njit(**options)(function)
     return cast(Function, compiled)
 
 

@@ -54,7 +54,7 @@ def _grow(
     for level in range(depth):
         for node in range(root << level, (root + 1) << level):
             start, stop = int(spans[node, 0]), int(spans[node, 1])
-            widest, extent = 0, np.float32(-1)
+            widest, extent = np.intp(0), np.float32(-1)
             for axis in range(3):
                 low, high = np.float32(np.inf), np.float32(-np.inf)
                 for place in range(np.uint64(start), np.uint64(stop)):
@@ -63,7 +63,7 @@ def _grow(
                     high = value if value > high else high
                 boxes[node, axis], boxes[node, axis + 3] = low, high
                 if high - low > extent:
-                    widest, extent = axis, high - low
+                    widest, extent = np.intp(axis), high - low
             if stop - start > LEAF:
                 middle = start + (stop - start + LEAF - 1) // LEAF // 2 * LEAF
                 _split(order, coordinates, widest, start, middle, stop)
@@ -72,7 +72,9 @@ def _grow(
 
 
 @kernel
-def _split(order: np.ndarray, coordinates: np.ndarray, axis: int, start: int, middle: int, stop: int) -> None:
+def _split(
+    order: np.ndarray, coordinates: np.ndarray, axis: np.intp, start: int, middle: int, stop: int
+) -> None:
     """Quickselect: move points until none before `middle` is further along `axis` than any after."""
     keys, others, thirds = coordinates[axis], coordinates[(axis + 1) % 3], coordinates[(axis + 2) % 3]
     state = start

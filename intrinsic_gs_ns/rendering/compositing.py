@@ -145,7 +145,9 @@ def label_tiles(
     for tile in range(start, stop):
         most = max(most, min(starts[tile + 1] - starts[tile], label_count))
     sums, met = np.empty((most, PIXELS), f32), np.empty(most, np.int32)
-    plane_of_label = np.full(label_count, -1, np.int32)
+    plane_of_label = np.empty(label_count, np.int32)
+    for label in range(label_count):  # np.full takes long to compile
+        plane_of_label[label] = -1
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
         _reset(state, image, left, top)
