@@ -32,8 +32,8 @@ _COARSE = 2.0
 """A block so many times wider than the finer ones around it counts half."""
 _DRAWN_A_PIXEL, _DRAWN_A_HIDDEN_PIXEL = 0.15, 0.04
 """How many of a block's Gaussians are drawn for each pixel that it covers, and where its centre is hidden."""
-_CAMERA_TRUST, _MANY_CAMERAS = 2.0, 22
-"""How much more a view counts along a dataset's sight line. With so many cameras, half of that applies."""
+_MANY_CAMERAS = 22
+"""With so many of a dataset's cameras, up to half of the candidates lie on their sight lines."""
 _TRIES = 5
 """Directions tried from each target."""
 _SIDES = np.array([1, 0.6, 0.25, 0.15, 0.25, 0.6], np.float32)
@@ -64,7 +64,7 @@ def plan_views(
     wanted_pixels = BLOCK * np.clip(count * width * height / (blocks.count * _SIGHTINGS), 1, _MOST_PIXELS)
     random = np.random.default_rng(seed)
     blocks_a_view = width * height / wanted_pixels
-    positions, targets, trust = _propose(blocks, worths, up, cameras, count, blocks_a_view, random)
+    positions, targets = _propose(blocks, worths, up, cameras, count, blocks_a_view, random)
 
     def attempt(number: int) -> _Candidate:
         camera = Camera.looking_at(
@@ -94,7 +94,7 @@ def plan_views(
         gains.append(worth[worth > 0.02])
     east, north, _ = upright_axes(up) @ backs.T
     sides = np.floor(np.arctan2(north, east) / (2 * np.pi) * len(_SIDES)).astype(int) % len(_SIDES)
-    return [candidates[number].view for number in _most_varied(seen, gains, sides, trust, len(blocks), count)]
+    return [candidates[number].view for number in _most_varied(seen, gains, sides, len(blocks), count)]
 
 
 def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: int = 0) -> tuple[Camera, ...]:
@@ -131,8 +131,8 @@ def _propose(
     views: int,
     blocks_a_view: float,
     random: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """(C, 3) positions, the (C, 3) points that they look at, and how far each is trusted."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """(C, 3) positions, and the (C, 3) points that they look at."""
     count = _WIDE_CANDIDATES + _CANDIDATES_A_VIEW * views
     chances = worths.astype(np.float64) + 1e-6
     targets = blocks.centres[random.choice(len(blocks), count, p=chances / chances.sum())]
@@ -150,7 +150,6 @@ def _propose(
     backs, wanted = tried[best], distances
     distances = wanted * np.where(free[best] < 1, 0.85 * free[best].clip(0.1), 1)
     distances[:_WIDE_CANDIDATES] = wanted[:_WIDE_CANDIDATES]
-    trust = np.ones(count)
     if cameras:
         # A splat is sharpest from where it was photographed, so some candidates lie on those sight lines.
         poses = np.array([camera.world_to_camera for camera in cameras])
@@ -161,9 +160,9 @@ def _propose(
         faces = np.einsum("ci,ci->c", offsets, poses[chosen, 2, :3]) < -0.85 * ranges
         share = len(cameras) / (len(cameras) + _MANY_CAMERAS)
         real = faces & (random.random(count) < share) & (offsets @ up > -0.3 * ranges)
-        backs[real], trust[real] = unit(offsets[real]), 1 + share * _CAMERA_TRUST
+        backs[real] = unit(offsets[real])
         distances[real] = np.minimum(wanted, ranges)[real]
-    return targets + distances[:, None] * backs, targets.astype(np.float64), trust
+    return targets + distances[:, None] * backs, targets.astype(np.float64)
 
 
 def _fronts(candidates: list[_Candidate], backs: np.ndarray, count: int) -> np.ndarray:
@@ -175,12 +174,7 @@ def _fronts(candidates: list[_Candidate], backs: np.ndarray, count: int) -> np.n
 
 
 def _most_varied(
-    seen: list[np.ndarray],
-    gains: list[np.ndarray],
-    sides: np.ndarray,
-    trust: np.ndarray,
-    block_count: int,
-    count: int,
+    seen: list[np.ndarray], gains: list[np.ndarray], sides: np.ndarray, block_count: int, count: int
 ) -> list[int]:
     """Lazy greedy selection: what has been seen is worth less, so gains only fall."""
     looks = np.ones((len(_SIDES), block_count), np.float32)
@@ -189,7 +183,7 @@ def _most_varied(
     while queue and len(chosen) < count:
         number = heapq.heappop(queue)[1]
         blocks, worth = seen[number], gains[number]
-        gain = trust[number] * float(worth @ looks[sides[number]].take(blocks) ** -2)
+        gain = float(worth @ looks[sides[number]].take(blocks) ** -2)
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, number))
         else:
