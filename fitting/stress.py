@@ -30,12 +30,13 @@ def spoilt_cameras(scene: Scene) -> dict[str, tuple[Camera, ...]]:
     }
 
 
-def main(scenes: list[Path], /, copies: int = 12, weights: Path | None = None) -> None:
+def main(scenes: list[Path], /, copies: int = 12, seeds: int = 3, weights: Path | None = None) -> None:
     """Print the mean IoU of scenes with masks under bad cameras, and of others as copies side by side.
 
     Args:
         scenes: Folders of labelled scenes.
         copies: How many to lay out, in rows of four.
+        seeds: How many to average over, for the cameras.
         weights: As for fitting.report.
     """
     by_cameras: dict[str, list[float]] = {}
@@ -44,8 +45,11 @@ def main(scenes: list[Path], /, copies: int = 12, weights: Path | None = None) -
         if (folder / "model").is_dir():
             scene = read_scene(folder / "model", data=folder / "data")
             for name, cameras in spoilt_cameras(scene).items():
-                result = replace(segment_with(replace(scene, cameras=cameras), 0, fitted), scene=scene)
-                by_cameras.setdefault(name, []).append(mask_segments(result, folder)[0].mean())
+                results = [
+                    segment_with(replace(scene, cameras=cameras), seed, fitted) for seed in range(seeds)
+                ]
+                ious = [mask_segments(replace(result, scene=scene), folder)[0].mean() for result in results]
+                by_cameras.setdefault(name, []).append(np.mean(ious))
             continue
         labelled = read_labelled(folder)
         one = labelled.scene.gaussians
