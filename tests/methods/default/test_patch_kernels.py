@@ -270,3 +270,11 @@ def test_features_do_not_depend_on_how_borders_are_dealt_to_threads(measured, mo
     monkeypatch.setattr("intrinsic_gs_ns.methods.default.features._BLOCK", 100)
     assert len(whole) > 800
     np.testing.assert_allclose(measure(*measured).borders, whole, atol=1e-6)
+
+
+@pytest.mark.parametrize(("others", "is_one"), [(0, True), (100, False)])
+def test_a_doubtful_pair_is_one_object_only_where_it_fills_the_scene(others, is_one):
+    count = 2 + others
+    scores, kinds = np.full(count + 1, 0.7), np.tile([1.0, 0, 0], (count + 1, 1))
+    cut = cut_tree(Tree(np.array([[0, 1]], np.int32), np.zeros(1), scores, kinds, np.zeros(0))).cut()
+    assert (cut[0] == cut[1]) == is_one
