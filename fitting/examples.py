@@ -25,14 +25,11 @@ _CROP = 280
 class Patched:
     """A labelled scene's patches. These are slow to find, and do not depend on features or weights."""
 
-    name: str
     capture: str
     regions: Regions
     borders: Borders
     shares: np.ndarray
     """(patches, labels) the surface that each patch has of each true label."""
-    scored: np.ndarray
-    """The same, as the scene's own scorer weighs it."""
     kinds: np.ndarray
 
 
@@ -54,20 +51,11 @@ def find_patches(labelled: Labelled, seed: int, fineness: float = 1.0) -> Patche
         return None
     used, labels = np.unique(labelled.labels[evidence.rows], return_inverse=True)
     kinds, areas = labelled.kinds[used], evidence.observation.visibility.astype(np.float64)
-    scored = areas if labelled.weights is None else labelled.weights[evidence.rows]
     # Labels that no labelled view confirms are guesses.
-    surface = areas if labelled.weights is None else areas * (0.25 + 0.75 * np.tanh(scored / 0.3))
-    cells, shape = (
-        evidence.nearest_patches.astype(int) * len(used) + labels,
-        (len(evidence.regions), len(used)),
-    )
-    known = kinds != IGNORED
-    shares, scored = (
-        np.bincount(cells, w, np.prod(shape)).reshape(shape)[:, known] for w in (surface, scored)
-    )
-    return Patched(
-        labelled.name, labelled.capture, evidence.regions, evidence.borders, shares, scored, kinds[known]
-    )
+    trust = 1 if labelled.weights is None else 0.25 + 0.75 * np.tanh(labelled.weights[evidence.rows] / 0.3)
+    cells, known = evidence.nearest_patches.astype(int) * len(used) + labels, kinds != IGNORED
+    shares = np.bincount(cells, areas * trust, len(evidence.regions) * len(used)).reshape(-1, len(used))
+    return Patched(labelled.capture, evidence.regions, evidence.borders, shares[:, known], kinds[known])
 
 
 def guess_background(patched: Patched, weights: Weights) -> Patched:

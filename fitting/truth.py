@@ -92,10 +92,8 @@ def varied(labelled: Labelled, seed: int) -> Labelled:
 
 def _from_rows(folder: Path) -> Labelled:
     described, truth = json.loads((folder / "objects.json").read_bytes()), np.load(folder / "truth.npz")
-    kinds, names = (
-        np.full(256, IGNORED),
-        {thing["id"]: thing.get("name", "") for thing in described["objects"]},
-    )
+    names = {thing["id"]: thing.get("name", "") for thing in described["objects"]}
+    kinds = np.full(256, IGNORED)
     kinds[0], kinds[list(names)] = UNKNOWN, OBJECT
     scene = replace(read_scene(next(folder.glob("scene.*"))), up=np.array(described["up"], float))
     capture = described.get("source", folder.name).split(",")[0]

@@ -54,7 +54,7 @@ def _grow(
     for level in range(depth):
         for node in range(root << level, (root + 1) << level):
             start, stop = int(spans[node, 0]), int(spans[node, 1])
-            widest, extent = np.intp(0), np.float32(-1)
+            widest, extent = np.intp(0), np.float32(-1)  # a plain 0 would compile `_split` twice
             for axis in range(3):
                 low, high = np.float32(np.inf), np.float32(-np.inf)
                 for place in range(np.uint64(start), np.uint64(stop)):

@@ -55,11 +55,9 @@ def project(
     arguments = (among, gaussians.means, shapes(gaussians), pose, lens, rules.antialiased, splats, rows)
     spans = run_blocks(_project, count, *arguments, block=131072)
     used = spans[0][1]
-    for start, stop in spans[1:]:
-        splats[used : used + stop - start], rows[used : used + stop - start] = (
-            splats[start:stop],
-            rows[start:stop],
-        )
+    for start, stop in spans[1:]:  # close the gaps between the blocks
+        for array in (splats, rows):
+            array[used : used + stop - start] = array[start:stop]
         used += stop - start
     return splats[:used], rows[:used]
 

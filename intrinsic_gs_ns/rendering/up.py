@@ -46,10 +46,9 @@ def estimate_up(
     sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
     totals += _CAMERAS * ((normals @ unit(held) > 0.6) & (np.abs(normals @ sideways.T).mean(axis=1) < 0.2))
     aided = _levelled(points, normals[totals.argmax()]) if totals.max(initial=0) >= _GROUND else unit(held)
-    is_credible = aided @ alone > _PARALLEL or _sharpness(gaussians, aided) + _HINT > _sharpness(
-        gaussians, alone
-    )
-    return aided if is_credible else alone
+    if aided @ alone > _PARALLEL:
+        return aided
+    return aided if _sharpness(gaussians, aided) + _HINT > _sharpness(gaussians, alone) else alone
 
 
 def _without_cameras(

@@ -138,7 +138,7 @@ def _between_patches(patches: Regions, borders: Borders) -> Columns:
         "alignment": dot(normals[:, one], normals[:, two]),
         "parallel": dot(faces[:, one], faces[:, two]) ** 2,
         "convexity": dot(normals[:, two] - normals[:, one], ways),
-        "palette": np.sqrt((1 - _overlaps(patches, one, two)[0]).clip(0)),
+        "palette": np.sqrt((1 - _overlaps(patches.palettes, one, two)[0]).clip(0)),
         "contrast": norm(colours[:, one] - colours[:, two]) / (norm(colours[:, one] + colours[:, two]) + 0.2),
         "gap": np.arcsinh(distances / reach),
         "linked": np.tanh(sums["links"] / 4),
@@ -208,7 +208,7 @@ def border_features(regions: Regions, borders: Borders, totals: Columns) -> Colu
     """Of some borders. `totals` holds each of `_SHARED`, summed round each region."""
     one, two, sums = borders.first, borders.second, borders.sums
     contact, adjacent, lengths = sums["contact"] + 2, sums["adjacent"] + 2, sums["length"]
-    overlap, familiar = _overlaps(regions, one, two)
+    overlap, familiar = _overlaps(regions.palettes, one, two)
     colours = regions.mean("colour") + 0.05
     light = colours.sum(axis=0)
     hues = colours / light
@@ -312,10 +312,10 @@ def _determinants(matrices: np.ndarray) -> np.ndarray:
     return a * (d * f - e * e) - b * (b * f - c * e) + c * (b * e - c * d)
 
 
-def _overlaps(regions: Regions, one: np.ndarray, two: np.ndarray) -> np.ndarray:
+def _overlaps(palettes: np.ndarray, one: np.ndarray, two: np.ndarray) -> np.ndarray:
     """(2, E): the Bhattacharyya coefficient, and the share of the first's colours that the second has."""
     overlaps = np.empty((2, len(one)))
-    _compare_palettes(regions.palettes, one, two, overlaps)
+    _compare_palettes(palettes, one, two, overlaps)
     return overlaps
 
 

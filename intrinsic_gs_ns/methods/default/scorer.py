@@ -14,6 +14,7 @@ import numpy as np
 
 from ...threads import map_threads, run_blocks, vector_kernel
 from .features import Features
+from .sums import sum_by
 
 Array = Any
 """Of numpy when segmenting, and of torch when fitting."""
@@ -123,11 +124,5 @@ def _add_ends(
             )
 
 
-@vector_kernel
 def _scatter(borders: np.ndarray, ends: np.ndarray, shares: np.ndarray, count: int) -> np.ndarray:
-    sums = np.zeros((count, borders.shape[1]), np.float32)
-    for border in range(len(borders)):
-        end, share = ends[border], shares[border]
-        for column in range(borders.shape[1]):
-            sums[end, column] += share * borders[border, column]
-    return sums
+    return sum_by(ends, borders, count, weights=shares)

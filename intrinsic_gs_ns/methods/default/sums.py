@@ -66,20 +66,25 @@ def _add_columns(
 
 
 def sum_by(
-    groups: np.ndarray, values: np.ndarray, count: int = 0, *, into: np.ndarray | None = None
+    groups: np.ndarray,
+    values: np.ndarray,
+    count: int = 0,
+    *,
+    weights: np.ndarray | None = None,
+    into: np.ndarray | None = None,
 ) -> np.ndarray:
-    """Add up (N, k) float32 values by their (N,) groups, giving (count, k) or adding to `into`."""
+    """Add up (N, k) float32 values, times any (N,) weights, by their groups, as (count, k) or `into` one."""
     sums = np.zeros((count, values.shape[1]), np.float32) if into is None else into
-    _add_rows(sums, groups.astype(np.int32, copy=False), np.ascontiguousarray(values, np.float32))
+    _add_rows(sums, groups.astype(np.int32, copy=False), np.ascontiguousarray(values, np.float32), weights)
     return sums
 
 
 @vector_kernel
-def _add_rows(sums: np.ndarray, groups: np.ndarray, values: np.ndarray) -> None:
+def _add_rows(sums: np.ndarray, groups: np.ndarray, values: np.ndarray, weights: np.ndarray | None) -> None:
     for row in range(len(groups)):
-        group = groups[row]
+        group, weight = groups[row], np.float32(1) if weights is None else weights[row]
         for column in range(values.shape[1]):
-            sums[group, column] += values[row, column]
+            sums[group, column] += weight * values[row, column]
 
 
 def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
