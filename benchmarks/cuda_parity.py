@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import tyro
 
-from intrinsic_gs_ns import DEMO, InputError, Result, segment
+from intrinsic_gs_ns import DEMO, InputError, Result, Scene, segment
 from intrinsic_gs_ns.rendering import open_frame, resolve_device
 from intrinsic_gs_ns.rendering.device import DRAWINGS, difference
 from intrinsic_gs_ns.result.showcase import showcase_cameras
 from intrinsic_gs_ns.scene import Camera
+from intrinsic_gs_ns.threads import thread_count
 
 DEVICES = ("cpu", "cuda")
 POSE_TOLERANCE = 1e-3
@@ -59,13 +60,23 @@ def compare(result: Result, views: int, width: int) -> bool:
     return all(verdicts)
 
 
-def main(scene: Path = DEMO, /, views: int = 4, width: int = 800) -> None:
+def time_segmenting(scene: Scene, repeats: int) -> None:
+    """Print the median seconds of each stage. The first run, which loads kernels, does not count."""
+    runs = [[segment(scene, device=device).origin.seconds for device in DEVICES] for _ in range(repeats + 1)]
+    print(f"\n| Stage, with {thread_count()} threads | CPU s | CUDA s |\n|---|---:|---:|")
+    for stage in [*runs[0][0], "all"]:
+        seconds = [[times.get(stage, sum(times.values())) for times in run] for run in runs[1:]]
+        print("| {} | {:.2f} | {:.2f} |".format(stage, *np.median(seconds, axis=0)), flush=True)
+
+
+def main(scene: Path = DEMO, /, views: int = 4, width: int = 800, repeats: int = 3) -> None:
     """Compare the back ends, and exit with 1 if they differ. gsplat's first use compiles for minutes.
 
     Args:
         scene: Anything that the command segments. The default is the demo.
         views: How many views to draw.
         width: Their width in pixels.
+        repeats: How many times to segment the scene on each device.
     """
     resolve_device("cuda")
     import torch
@@ -74,7 +85,9 @@ def main(scene: Path = DEMO, /, views: int = 4, width: int = 800) -> None:
     print(
         f"{result}; {torch.cuda.get_device_name()}, torch {torch.__version__}, gsplat {version('gsplat')}\n"
     )
-    sys.exit(0 if compare(result, views, width) else 1)
+    agrees = compare(result, views, width)
+    time_segmenting(result.scene, repeats)
+    sys.exit(0 if agrees else 1)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ prove that the planes do not overlap, which is what turns these loops into SIMD.
 import numpy as np
 
 from ..threads import inline_kernel, vector_kernel
+from .frame import FRONT, MIDDLE
 from .projection import (
     CONIC_XX,
     CONIC_XY,
@@ -27,8 +28,7 @@ PIXELS = TILE * TILE
 _COLUMN, _LINE, _LIGHT, _WEIGHT, _A, _B, _C, _D, _E, _F, _G, _H, _STATE = (u64(n * PIXELS) for n in range(13))
 _SPENT = 1e-4
 _CHECK_EVERY = 16
-FRONT = 0.2
-"""The front Gaussian is the one at which this much of a ray is spent."""
+_MIDDLE_FROM, _MIDDLE_TO = MIDDLE
 
 
 @inline_kernel
@@ -182,7 +182,7 @@ def label_tiles(
 
 
 @vector_kernel
-def survey_tiles(
+def trace_tiles(
     start: int,
     stop: int,
     tiles: Tiles,
@@ -194,7 +194,7 @@ def survey_tiles(
     sums: np.ndarray,
     spots: np.ndarray,
 ) -> None:
-    """Fill the images of a `Surface`. Sum each entry's blend weight, and find the pixel at its centroid."""
+    """Fill the images of a `Trace`. Sum each entry's blend weight, and find the pixel at its centroid."""
     splats, starts, entries, across, cap = tiles
     state = np.empty(_STATE, f32)
     for tile in range(start, stop):
@@ -220,7 +220,7 @@ def survey_tiles(
                 state[_B + pixel] += weight * green
                 state[_C + pixel] += weight * blue
                 state[_D + pixel] = before + weight
-                middle = max(min(before + weight, f32(0.7)) - max(before, f32(0.3)), f32(0))
+                middle = max(min(before + weight, f32(_MIDDLE_TO)) - max(before, f32(_MIDDLE_FROM)), f32(0))
                 inverse_depth = corner + slope_x * state[_COLUMN + pixel] + slope_y * state[_LINE + pixel]
                 state[_E + pixel] += middle * inverse_depth
                 state[_F + pixel] = place if weight > state[_H + pixel] else state[_F + pixel]
@@ -238,6 +238,6 @@ def survey_tiles(
                 image[y, x, 2] = state[_C + cell] * f32(255)
                 depth_image[y, x], row_images[0, y, x], row_images[1, y, x] = 0, -1, -1
                 if alpha > 0.5 and inverse_depth > 0:
-                    depth_image[y, x] = inverse_depth / (min(alpha, f32(0.7)) - f32(0.3))
+                    depth_image[y, x] = inverse_depth / (min(alpha, f32(_MIDDLE_TO)) - f32(_MIDDLE_FROM))
                     row_images[0, y, x] = rows[entries[starts[tile] + int(state[_F + cell])]]
                     row_images[1, y, x] = rows[entries[starts[tile] + int(state[_G + cell])]]

@@ -8,9 +8,9 @@ import numpy as np
 from ..scene import Camera, Gaussians, RasterRules
 from ..scene.harmonics import shade
 from ..threads import run_blocks
-from .compositing import blend_tiles, label_tiles, weigh_tiles
-from .frame import Frame
-from .projection import project
+from .compositing import blend_tiles, label_tiles, trace_tiles, weigh_tiles
+from .frame import Frame, Trace
+from .projection import DEPTH, X, Y, project
 from .tiles import bin_splats
 
 
@@ -70,3 +70,12 @@ class CpuFrame(Frame):
         image = np.empty(self.size, np.int32)
         self.composite(label_tiles, drawn, int(drawn.max(initial=0)) + 1, image)
         return image
+
+    def trace(self) -> Trace:
+        colour, entries = np.empty((*self.size, 3), np.uint8), self.tiles.entries
+        inverse_depth, row_images = np.empty(self.size, np.float32), np.empty((2, *self.size), np.int32)
+        sums, spots = np.zeros(len(entries), np.float32), np.empty(len(entries), np.int32)
+        images = colour, inverse_depth, row_images
+        self.composite(trace_tiles, self.rows, self.gaussians.colours, *images, sums, spots)
+        centres = self.tiles.splats.take([X, Y, DEPTH], axis=1)
+        return Trace(*images, self.rows, centres, entries, sums, spots)

@@ -55,6 +55,8 @@ DRAWINGS = {
     "depth": Drawing(lambda frame, _: frame.depth(normalised=False), 0.02),
     "weights": Drawing(lambda frame, _: frame.weights(), 0.03),
     "labels": Drawing(lambda frame, labels: frame.label_map(labels), 0.02),
+    "leading Gaussians": Drawing(lambda frame, _: frame.trace().row_images, 0.02),
+    "surface depth": Drawing(lambda frame, _: frame.trace().inverse_depth, 0.02),
 }
 
 

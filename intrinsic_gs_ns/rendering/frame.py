@@ -1,10 +1,35 @@
 """The interface that both back ends offer."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 
 from ..scene import Camera, Gaussians, RasterRules
+
+FRONT = 0.2
+"""The front Gaussian is the one at which this much of a ray is spent."""
+MIDDLE = (0.3, 0.7)
+"""A ray's depth is its mean while between this little and this much of it is spent."""
+
+
+class Trace(NamedTuple):
+    """What each ray meets. `Surface` describes the images."""
+
+    colour: np.ndarray
+    inverse_depth: np.ndarray
+    row_images: np.ndarray
+    """(2, H, W) the leading Gaussians, and the front ones."""
+    rows: np.ndarray
+    """(M,) int32, ascending: the Gaussian of each splat."""
+    centres: np.ndarray
+    """(M, 3) float32: pixel coordinates and depth."""
+    entries: np.ndarray
+    """(K,) each splat, once for each tile that it reaches."""
+    sums: np.ndarray
+    """(K,) float32: its blend weight there."""
+    spots: np.ndarray
+    """(K,) the flat pixel at that weight's centroid."""
 
 
 class Frame(ABC):
@@ -37,6 +62,10 @@ class Frame(ABC):
     @abstractmethod
     def label_map(self, labels: np.ndarray) -> np.ndarray:
         """(H, W) int32: of (N,) labels from 0, the one with over half of a pixel's weight, or else 0."""
+
+    @abstractmethod
+    def trace(self) -> Trace:
+        """All that the default method reads from a view."""
 
     def depth(self, *, normalised: bool = True) -> np.ndarray:
         """(H, W) float32 blended camera depth, divided by alpha if `normalised`, and 0 where empty."""

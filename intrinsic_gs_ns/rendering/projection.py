@@ -27,6 +27,13 @@ def shapes(gaussians: Gaussians) -> np.ndarray:
     return _shapes[gaussians]
 
 
+def jacobian_limits(camera: Camera) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The least and the most x / z and y / z at which the projection is linearised, as in gsplat."""
+    fx, fy, cx, cy, width, height = camera.fx, camera.fy, camera.cx, camera.cy, camera.width, camera.height
+    low = -(cx + 0.15 * width) / fx, -(cy + 0.15 * height) / fy
+    return low, ((1.15 * width - cx) / fx, (1.15 * height - cy) / fy)
+
+
 def project(
     gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -48,6 +55,7 @@ def project(
             rules.near,
             rules.blur,
             rules.min_alpha,
+            *np.ravel(jacobian_limits(camera)),
         ],
         "f8",
     )
@@ -108,9 +116,7 @@ def _project(
 ) -> tuple[int, int]:
     """Write this block's visible splats from slot `start` on, and return the slots used."""
     fx, fy, cx, cy, width, height, near = lens[0], lens[1], lens[2], lens[3], lens[4], lens[5], lens[6]
-    blur, min_alpha = lens[7], lens[8]
-    left, right = -(cx + 0.15 * width) / fx, (1.15 * width - cx) / fx
-    top, bottom = -(cy + 0.15 * height) / fy, (1.15 * height - cy) / fy
+    blur, min_alpha, left, top, right, bottom = lens[7], lens[8], lens[9], lens[10], lens[11], lens[12]
     widest = math.sqrt(1 + max(left * left, right * right, top * top, bottom * bottom))
     r0, r1, r2 = (pose[0, 0], pose[0, 1], pose[0, 2]), (pose[1, 0], pose[1, 1], pose[1, 2]), pose[2]
     r20, r21, r22 = r2[0], r2[1], r2[2]

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..scene import Camera, Gaussians, RasterRules
-from .compositing import survey_tiles
-from .cpu_frame import CpuFrame
-from .projection import DEPTH, X, Y
+from ..scene import Camera
+from .frame import Frame
 
 _MIN_PIXELS = 0.02
 
@@ -42,29 +40,14 @@ class Sightings(NamedTuple):
     """(M, 3) float32: pixel coordinates and depth."""
 
 
-def survey(
-    gaussians: Gaussians, camera: Camera, rules: RasterRules, among: np.ndarray | None = None
-) -> tuple[Surface, Sightings]:
-    """Always on the CPU: gsplat's released kernels give neither the leading Gaussian nor a median depth."""
-    frame = CpuFrame(gaussians, camera, rules, among)
-    colour, entries = np.empty((*frame.size, 3), np.uint8), frame.tiles.entries
-    inverse_depth, rows = np.empty(frame.size, np.float32), np.empty((2, *frame.size), np.int32)
-    sums, spots = np.zeros(len(entries), np.float32), np.empty(len(entries), np.int32)
-    frame.composite(survey_tiles, frame.rows, gaussians.colours, colour, inverse_depth, rows, sums, spots)
-    pixels = np.bincount(entries, sums, len(frame.rows))
+def survey(frame: Frame) -> tuple[Surface, Sightings]:
+    colour, inverse_depth, (leads, fronts), rows, centres, entries, sums, spots = frame.trace()
+    pixels = np.bincount(entries, sums, len(rows))
     shown, seen = np.flatnonzero(sums > _MIN_PIXELS), np.flatnonzero(pixels > _MIN_PIXELS)
     shown_at = spots[shown].astype(np.min_scalar_type(inverse_depth.size))
-    centres = frame.tiles.splats.take(seen, axis=0)[:, [X, Y, DEPTH]].copy()
     return (
         Surface(
-            frame.camera,
-            colour,
-            inverse_depth,
-            rows[0],
-            rows[1],
-            frame.rows[entries[shown]],
-            sums[shown],
-            shown_at,
+            frame.camera, colour, inverse_depth, leads, fronts, rows[entries[shown]], sums[shown], shown_at
         ),
-        Sightings(frame.rows[seen], pixels[seen].astype(np.float32), centres),
+        Sightings(rows[seen], pixels[seen].astype(np.float32), centres.take(seen, axis=0)),
     )

@@ -7,21 +7,32 @@ from gsplat.cuda import _torch_impl
 from intrinsic_gs_ns.scene import Camera, Gaussians
 
 
-def blend_weights(means, covariances, opacities, pose, intrinsics, width, height, *, near, cap, antialiased):
-    """(N, H, W) for torch inputs."""
+def splat(means, covariances, opacities, pose, intrinsics, width, height, *, near, antialiased):
+    """For torch inputs, under the names that gsplat gives them. `flatten_ids` is one tile, nearest first."""
     _, centres, depths, conics, fades = _torch_impl._fully_fused_projection(
         means, covariances, pose[None], intrinsics[None], width, height, calc_compensations=antialiased
     )
-    opacities = opacities * fades[0] if antialiased else opacities
+    order = depths[0].argsort(stable=True)
+    return {
+        "means2d": centres,
+        "depths": depths,
+        "conics": conics,
+        "opacities": opacities[None] * (fades if antialiased else 1),
+        "flatten_ids": order[depths[0, order] > near],
+        "tile_size": max(width, height),
+        "isect_offsets": torch.zeros(1, 1, 1),
+    }
+
+
+def blend_weights(means2d, conics, opacities, flatten_ids, width, height, cap=0.999, **_):
+    """(N, H, W)"""
     y, x = torch.meshgrid(torch.arange(height) + 0.5, torch.arange(width) + 0.5, indexing="ij")
-    weights, light = torch.zeros(len(means), height, width), torch.ones(height, width)
-    for row in depths[0].argsort(stable=True):
-        if depths[0, row] <= near:
-            continue
-        dx, dy = x - centres[0, row, 0], y - centres[0, row, 1]
+    weights, light = torch.zeros(opacities.shape[1], height, width), torch.ones(height, width)
+    for row in flatten_ids:
+        dx, dy = x - means2d[0, row, 0], y - means2d[0, row, 1]
         a, b, c = conics[0, row]
-        alpha = (opacities[row] * torch.exp(-0.5 * (a * dx * dx + c * dy * dy) - b * dx * dy)).clamp(max=cap)
-        alpha = alpha * (alpha >= 1 / 255)
+        alpha = opacities[0, row] * torch.exp(-0.5 * (a * dx * dx + c * dy * dy) - b * dx * dy)
+        alpha = alpha.clamp(max=cap) * (alpha >= 1 / 255)
         goes_on = light * (1 - alpha) > 1e-4
         weights[row] = light * alpha * goes_on
         light = light * (1 - alpha) * goes_on
@@ -32,8 +43,9 @@ def naive_weights(gaussians, camera, rules):
     camera = camera.centred() if rules.centred else camera
     arrays = gaussians.means, gaussians.covariances(), gaussians.opacities
     tensors = [torch.tensor(a).float() for a in (*arrays, camera.world_to_camera, camera.intrinsics)]
-    options = {"near": rules.near, "cap": rules.max_alpha, "antialiased": rules.antialiased}
-    return blend_weights(*tensors, camera.width, camera.height, **options).numpy()
+    size = {"width": camera.width, "height": camera.height}
+    splats = splat(*tensors, **size, near=rules.near, antialiased=rules.antialiased)
+    return blend_weights(**splats, **size, cap=rules.max_alpha).numpy()
 
 
 def naive_colours(gaussians, camera):
@@ -49,9 +61,21 @@ def rasterization(
 ):  # fmt: skip
     """A stand-in for gsplat's CUDA call."""
     assert quats is None and scales is None and eps2d == 0.3 and not packed
-    options = {"near": near_plane, "cap": 0.999, "antialiased": rasterize_mode == "antialiased"}
-    weights = blend_weights(means, covars, opacities, viewmats[0], Ks[0], width, height, **options)
-    return torch.einsum("nhw,nc->hwc", weights, colors)[None], weights.sum(0)[None, ..., None], {}
+    options = {"near": near_plane, "antialiased": rasterize_mode == "antialiased"}
+    splats = splat(means, covars, opacities, viewmats[0], Ks[0], width, height, **options)
+    weights = blend_weights(**splats, width=width, height=height)
+    return torch.einsum("nhw,nc->hwc", weights, colors)[None], weights.sum(0)[None, ..., None], splats
+
+
+def rasterize_to_indices_in_range(
+    range_start, range_end, transmittances, means2d, conics, opacities, image_width, image_height, tile_size,
+    isect_offsets, flatten_ids,
+):  # fmt: skip
+    """A stand-in for the CUDA call that lists each pixel's splats, nearest first."""
+    assert range_start == 0 and range_end > len(flatten_ids) and (transmittances == 1).all()
+    weights = blend_weights(means2d, conics, opacities, flatten_ids, image_width, image_height)
+    pixels, places = weights[flatten_ids].flatten(1).T.nonzero().T.contiguous()
+    return flatten_ids[places], pixels, torch.zeros_like(pixels)
 
 
 def random_view(seed, count=300, rest=0, sheared=False):

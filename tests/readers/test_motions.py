@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from pretend_gpu import needs_gpu
 from splat_files import (
     FIELDS,
     RECORDED,
@@ -60,13 +61,14 @@ def test_model_moves_as_in_its_trainer(name, tmp_path):
     assert_same(diffuse.at(0.3), scene.at(0.3).diffuse())
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("name", NETWORKS)
-def test_torch_runs_the_same_network(name, tmp_path):
+def test_torch_runs_the_same_network(name, device, tmp_path):
     write_model(tmp_path, name)
     network = read_scene(tmp_path).motion.network
     inputs = np.random.default_rng(0).normal(size=(2500, 35 if "semantic" in name else 3)).astype("f4")
     np.testing.assert_allclose(
-        network.run_in_torch(inputs, 0.4, "cpu"), network.run(inputs, 0.4, "cpu"), atol=1e-4
+        network.run_in_torch(inputs, 0.4, device), network.run(inputs, 0.4, "cpu"), atol=1e-4
     )
 
 

@@ -6,23 +6,26 @@ import gsplat
 import naive_renderer
 import numpy as np
 import pytest
-import torch
 from naive_renderer import naive_colours, naive_weights, random_view
-from pretend_gpu import pretend_gpu
+from pretend_gpu import needs_gpu, pretend_gpu
 
 from intrinsic_gs_ns.readers import read_photo, read_scene
 from intrinsic_gs_ns.rendering import open_frame
+from intrinsic_gs_ns.rendering.surface import survey
 from intrinsic_gs_ns.scene import GSPLAT_RULES, INRIA_RULES, RasterRules
 
-needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
+GPUS = ["stand-in", pytest.param("cuda", marks=needs_gpu)]
 
 
-@pytest.fixture(params=["cpu", "stand-in", pytest.param("cuda", marks=needs_gpu)])
-def device(request, monkeypatch):
+def choose(request, monkeypatch):
     if request.param == "stand-in":
         pretend_gpu(monkeypatch)
         return "cuda"
     return request.param
+
+
+device = pytest.fixture(choose, params=["cpu", *GPUS], name="device")
+gpu = pytest.fixture(choose, params=GPUS, name="gpu")
 
 
 def assert_same_image(actual, expected, device):
@@ -33,8 +36,12 @@ def assert_same_image(actual, expected, device):
 
 
 def test_the_stand_in_takes_only_arguments_that_gsplat_has():
-    ours = inspect.signature(naive_renderer.rasterization).parameters
-    assert set(ours) <= set(inspect.signature(gsplat.rasterization).parameters)
+    def names(module, function):
+        return list(inspect.signature(getattr(module, function)).parameters)
+
+    assert set(names(naive_renderer, "rasterization")) <= set(names(gsplat, "rasterization"))
+    listing = "rasterize_to_indices_in_range"
+    assert names(naive_renderer, listing) == names(gsplat, listing)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +82,47 @@ def test_a_pixel_takes_the_label_with_over_half_of_its_weight(device, label_coun
     )
 
 
+def test_a_survey_matches_the_naive_renderer(device):
+    gaussians, camera = random_view(3)
+    weights = naive_weights(gaussians, camera, GSPLAT_RULES)
+    surface, seen = survey(open_frame(gaussians, camera, device=device))
+    shown = surface.rows >= 0
+    assert np.mean(shown == (weights.sum(0) > 0.5)) > 0.99
+    assert np.mean(surface.rows[shown] == weights.argmax(0)[shown]) > 0.99
+    # The CPU stops once a tile lets 2% of the light through.
+    np.testing.assert_allclose(
+        surface.colour / 255, np.einsum("nhw,nc->hwc", weights, gaussians.colours), atol=0.03
+    )
+    np.testing.assert_allclose(seen.pixels, weights.sum((1, 2))[seen.rows], rtol=0.05, atol=0.5)
+    order = np.argsort(gaussians.means @ camera.world_to_camera[2, :3])
+    fronts = order[(weights[order].cumsum(0) > 0.2).argmax(0)]
+    assert np.mean(surface.fronts[shown] == fronts[shown]) > 0.99
+    for row, pixels, spot in zip(surface.shown_rows, surface.shown_pixels, surface.shown_at, strict=True):
+        y, x = divmod(int(spot), camera.width)
+        tile = weights[row, y // 16 * 16 :, x // 16 * 16 :][:16, :16]
+        centroid = (np.indices(tile.shape) * tile).sum((1, 2)) / tile.sum()
+        np.testing.assert_allclose([pixels, *centroid], [tile.sum(), y % 16, x % 16], rtol=0.01, atol=0.51)
+
+
+@pytest.mark.parametrize("rules", [GSPLAT_RULES, RasterRules(min_alpha=0.06, antialiased=True), INRIA_RULES])
+def test_a_gpu_surveys_some_of_the_rows_as_the_cpu_does_and_the_same_each_time(gpu, rules):
+    gaussians, camera = random_view(4)
+    among = np.flatnonzero(np.arange(len(gaussians)) % 4).astype(np.int32)
+    (cpu, cpu_seen), (one, seen), (two, _) = (
+        survey(open_frame(gaussians, camera, rules, device, among)) for device in ("cpu", gpu, gpu)
+    )
+    assert np.isin(seen.rows, among).all() and 0.3 < np.mean(cpu.rows >= 0) < 1
+    assert np.mean(one.rows == cpu.rows) > 0.99 and np.mean(one.fronts == cpu.fronts) > 0.99
+    assert np.mean(np.isclose(one.inverse_depth, cpu.inverse_depth, rtol=0.01)) > 0.97
+    assert np.abs(one.colour.astype(int) - cpu.colour).mean() < 0.5
+    _, ours, theirs = np.intersect1d(seen.rows, cpu_seen.rows, return_indices=True)
+    assert len(ours) > 0.95 * len(cpu_seen.rows)
+    np.testing.assert_allclose(seen.centres[ours], cpu_seen.centres[theirs], rtol=1e-3, atol=1e-2)
+    for name in ("colour", "inverse_depth", "rows", "shown_rows", "shown_pixels", "shown_at"):
+        assert getattr(one, name).dtype == getattr(cpu, name).dtype
+        assert np.array_equal(getattr(one, name), getattr(two, name))
+
+
 def test_unusable_rows_are_not_drawn_and_infinite_opacity_is_opaque(device):
     clean, camera = random_view(6)
     clean.opacity_logits[10:20] = 40
@@ -96,10 +144,15 @@ def test_a_far_off_origin_draws_the_same_picture(device):
     np.testing.assert_allclose(far, open_frame(gaussians, camera, device=device).colour(), atol=0.005)
 
 
-def test_an_empty_view_is_background():
+@pytest.mark.parametrize("count", [0, 5])
+def test_a_view_of_nothing_or_of_what_is_behind_it_is_background(device, count):
     gaussians, camera = random_view(8)
-    frame = open_frame(gaussians.take(np.arange(0)), camera)
-    assert (frame.colour((1, 1, 1)) == 1).all() and not frame.label_map(np.zeros(0, int)).any()
+    behind = gaussians.take(np.arange(count))
+    behind.means[:] = 2 * camera.position
+    frame = open_frame(behind, camera, device=device)
+    assert (frame.colour((1, 1, 1)) == 1).all() and not frame.label_map(np.ones(count, int)).any()
+    surface, seen = survey(frame)
+    assert not frame.weights().any() and (surface.rows == -1).all() and not len(seen.rows)
 
 
 def test_renders_of_the_suite_reach_its_training_psnr(shared):

@@ -63,7 +63,7 @@ def gather_evidence(
         count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
         views = plan_views(blocks, worths, up, cameras, count, seed)
     with journal.stage("observe"):
-        observation = observe(gaussians, blocks, views, scene.rules)
+        observation = observe(gaussians, blocks, views, scene.rules, device)
     if not len(observation.rows):
         return None
     with journal.stage("patches"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...rendering import open_frame
 from ...rendering.blocks import Blocks
 from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
@@ -38,14 +39,13 @@ class Observation:
     """(N,) the same for every Gaussian."""
 
 
-def observe(gaussians: Gaussians, blocks: Blocks, views: list[View], rules: RasterRules) -> Observation:
+def observe(
+    gaussians: Gaussians, blocks: Blocks, views: list[View], rules: RasterRules, device: str = "cpu"
+) -> Observation:
     def look(view: View) -> tuple[Surface, np.ndarray, np.ndarray]:
-        surface, seen = survey(
-            gaussians,
-            view.camera,
-            replace(rules, near=view.near, min_alpha=c.LEAST_ALPHA),
-            blocks.rows(view.blocks, view.counts),
-        )
+        drawn = blocks.rows(view.blocks, view.counts)
+        coarse = replace(rules, near=view.near, min_alpha=c.LEAST_ALPHA)
+        surface, seen = survey(open_frame(gaussians, view.camera, coarse, device, drawn))
         camera = surface.camera
         samples = np.empty((len(seen.rows), 9), np.float32)
         lens = np.array([camera.fx, camera.fy, camera.cx, camera.cy], np.float64)

@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-from naive_renderer import naive_weights, random_view
 from toy_scenes import UP, floor, orbit, table_top
 
 from intrinsic_gs_ns import DefaultSettings
@@ -23,7 +22,6 @@ from intrinsic_gs_ns.methods.default.patches import cut_patches, surface_graph
 from intrinsic_gs_ns.methods.default.regions import describe_patches
 from intrinsic_gs_ns.methods.default.sums import Sums, sum_by
 from intrinsic_gs_ns.rendering.blocks import BLOCK, make_blocks
-from intrinsic_gs_ns.rendering.surface import survey
 from intrinsic_gs_ns.rendering.viewpoints import View
 from intrinsic_gs_ns.scene import GSPLAT_RULES
 from intrinsic_gs_ns.scene.rotations import upright_axes
@@ -44,28 +42,6 @@ def test_sum_by_matches_numpy():
     groups, values, expected = random.integers(0, 7, 50), random.normal(size=(50, 3)), np.zeros((8, 3))
     np.add.at(expected, groups, values)
     np.testing.assert_allclose(sum_by(groups, values, 8), expected, atol=1e-5)
-
-
-def test_a_survey_matches_the_naive_renderer():
-    gaussians, camera = random_view(3)
-    weights = naive_weights(gaussians, camera, GSPLAT_RULES)
-    surface, seen = survey(gaussians, camera, GSPLAT_RULES)
-    shown = surface.rows >= 0
-    assert np.mean(shown == (weights.sum(0) > 0.5)) > 0.99
-    assert np.mean(surface.rows[shown] == weights.argmax(0)[shown]) > 0.99
-    # It stops once a tile lets 2% of the light through.
-    np.testing.assert_allclose(
-        surface.colour / 255, np.einsum("nhw,nc->hwc", weights, gaussians.colours), atol=0.03
-    )
-    np.testing.assert_allclose(seen.pixels, weights.sum((1, 2))[seen.rows], rtol=0.05, atol=0.5)
-    order = np.argsort(gaussians.means @ camera.world_to_camera[2, :3])
-    fronts = order[(weights[order].cumsum(0) > 0.2).argmax(0)]
-    assert np.mean(surface.fronts[shown] == fronts[shown]) > 0.99
-    for row, pixels, spot in zip(surface.shown_rows, surface.shown_pixels, surface.shown_at, strict=True):
-        y, x = divmod(int(spot), camera.width)
-        tile = weights[row, y // 16 * 16 :, x // 16 * 16 :][:16, :16]
-        centroid = (np.indices(tile.shape) * tile).sum((1, 2)) / tile.sum()
-        np.testing.assert_allclose([pixels, *centroid], [tile.sum(), y % 16, x % 16], rtol=0.01, atol=0.51)
 
 
 def test_a_plane_is_observed_at_its_own_depth_colour_and_normal():
