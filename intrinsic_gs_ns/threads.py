@@ -5,9 +5,11 @@ compile, and its fallback thread pool aborts when two viewer callbacks enter it 
 """
 
 import os
+import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -51,6 +53,19 @@ def inline_kernel(function: Function) -> Function:
     return _compile(function, fastmath=_RELAXED_MATH, inline="always")
 
 
+def load_numba_without_blas() -> None:
+    """No kernel calls BLAS, and numba's search for SciPy's takes a tenth of a short run.
+
+    It would slow `np.convolve` in other people's kernels, so this is only for a process of our own.
+    """
+    if (blas := "scipy.linalg.cython_blas") not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import numba.np.arraymath  # noqa: F401
+        finally:
+            del sys.modules[blas]
+
+
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -78,12 +93,26 @@ def serial_blas() -> Iterator[None]:
 
 def map_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """Apply `function` to the items on all cores, and return the outputs in order."""
+    return list(stream_threads(function, items, ahead=sys.maxsize))
+
+
+def stream_threads(
+    function: Callable[[Item], Output], items: Iterable[Item], ahead: int = 4
+) -> Iterator[Output]:
+    """Like `map_threads`, but the caller uses each output while a thread works up to so many `ahead`."""
     if threading.current_thread().name.startswith(_WORKER):  # the cores are busy already
-        return [function(item) for item in items]
-    pool = ThreadPoolExecutor(thread_count(), _WORKER)
+        yield from map(function, items)
+        return
+    threads, pending = thread_count(), deque[Future[Output]]()
+    pool = ThreadPoolExecutor(threads, _WORKER)
     try:
         with serial_blas():
-            return list(pool.map(function, items))
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > ahead * threads:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -65,6 +65,7 @@ class _Options:
         settings = PRESETS[self.preset](**vars(flags))
         self._check()
         from ..api import segment
+        from ..threads import load_numba_without_blas
         from .summary import show_summary
         from .terminal import progress, warn
 
@@ -72,6 +73,7 @@ class _Options:
         is_kept = self.output is None or self.viewer
         folder = self.output_dir or (_default_folder(path) if is_kept else None)
         with progress() as show:
+            load_numba_without_blas()
             result = segment(
                 path,
                 **reading,

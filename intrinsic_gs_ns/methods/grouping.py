@@ -42,8 +42,13 @@ class Hierarchy:
         """Sum (leaves, ...) values over every node, giving (nodes, ...)."""
         totals = np.zeros((self.node_count, *leaf_values.shape[1:]), leaf_values.dtype)
         totals[: self.leaf_count] = leaf_values
-        for node, (left, right) in enumerate(self.merges.tolist(), self.leaf_count):
-            totals[node] = totals[left] + totals[right]
+        # Each step hands a node's sum so far to the ancestor twice as far up, so a chain takes few steps.
+        nodes, above = np.arange(self.node_count), self.parents.copy()
+        above[above == nodes] = -1
+        while len(nodes := nodes[above[nodes] >= 0]):
+            for column in totals.reshape(len(above), -1).T:
+                np.add.at(column, above[nodes], column[nodes])
+            above[nodes] = above[above[nodes]]
         return totals
 
 

@@ -27,8 +27,23 @@ f32, u64 = np.float32, np.uint64
 PIXELS = TILE * TILE
 _COLUMN, _LINE, _LIGHT, _WEIGHT, _A, _B, _C, _D, _E, _F, _G, _H, _STATE = (u64(n * PIXELS) for n in range(13))
 _SPENT = 1e-4
-_CHECK_EVERY = 16
+_CHECK_EVERY, _AHEAD = 16, 6
 _MIDDLE_FROM, _MIDDLE_TO = MIDDLE
+
+
+@inline_kernel
+def _new_state() -> np.ndarray:
+    """The planes, each line of them in one cache line, and a spare cell."""
+    cells = np.empty(_STATE + u64(2 * TILE), f32)
+    return cells[u64(TILE) - (cells.ctypes.data >> u64(2)) % u64(TILE) :]
+
+
+@inline_kernel
+def _splat(state: np.ndarray, splats: np.ndarray, entries: np.ndarray, entry: int) -> np.uint32:
+    """An entry's splat. Reading one that is further on brings it into the cache in time."""
+    ahead = np.uint32(entries[u64(min(entry + _AHEAD, len(entries) - 1))])
+    state[_STATE] = splats[ahead, X] + splats[ahead, SLOPE_Y]
+    return np.uint32(entries[u64(entry)])
 
 
 @inline_kernel
@@ -90,14 +105,14 @@ def _store(state: np.ndarray, plane: np.uint64, image: np.ndarray, channel: int,
 def blend_tiles(start: int, stop: int, tiles: Tiles, colours: np.ndarray, image: np.ndarray) -> None:
     """Blend the splats' (M, 3) colours into an (H, W, 4) image."""
     splats, starts, entries, across, cap = tiles
-    state = np.empty(_STATE, f32)
+    state = _new_state()
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
         _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
                 break
-            splat = entries[entry]
+            splat = _splat(state, splats, entries, entry)
             begin, end = _weigh(state, splats, splat, left, top, cap)
             red, green, blue = colours[splat, 0], colours[splat, 1], colours[splat, 2]
             for pixel in range(begin, end):
@@ -114,7 +129,7 @@ def blend_tiles(start: int, stop: int, tiles: Tiles, colours: np.ndarray, image:
 def weigh_tiles(start: int, stop: int, tiles: Tiles, mask: np.ndarray, sums: np.ndarray) -> None:
     """Sum each entry's blend weight over an (H, W) float mask."""
     splats, starts, entries, across, cap = tiles
-    state = np.empty(_STATE, f32)
+    state = _new_state()
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
         _reset(state, mask, left, top)
@@ -124,7 +139,7 @@ def weigh_tiles(start: int, stop: int, tiles: Tiles, mask: np.ndarray, sums: np.
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
                 break
-            begin, end = _weigh(state, splats, entries[entry], left, top, cap)
+            begin, end = _weigh(state, splats, _splat(state, splats, entries, entry), left, top, cap)
             total = f32(0)
             for pixel in range(begin, end):
                 total += state[_WEIGHT + pixel] * state[_A + pixel]
@@ -140,7 +155,7 @@ def label_tiles(
     Only the labels that a tile meets get a plane of sums, so the cost does not grow with their number.
     """
     splats, starts, entries, across, cap = tiles
-    state = np.empty(_STATE, f32)
+    state = _new_state()
     most = 1
     for tile in range(start, stop):
         most = max(most, min(starts[tile + 1] - starts[tile], label_count))
@@ -155,7 +170,7 @@ def label_tiles(
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
                 break
-            splat = entries[entry]
+            splat = _splat(state, splats, entries, entry)
             begin, end = _weigh(state, splats, splat, left, top, cap)
             plane = plane_of_label[labels[splat]]
             if plane < 0:
@@ -196,17 +211,16 @@ def trace_tiles(
 ) -> None:
     """Fill the images of a `Trace`. Sum each entry's blend weight, and find the pixel at its centroid."""
     splats, starts, entries, across, cap = tiles
-    state = np.empty(_STATE, f32)
+    state = _new_state()
     for tile in range(start, stop):
         left, top = tile % across * TILE, tile // across * TILE
         _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.02):
                 break
-            splat = entries[entry]
+            splat = _splat(state, splats, entries, entry)
             begin, end = _weigh(state, splats, splat, left, top, cap)
-            row = rows[splat]
-            red, green, blue = colours[row, 0], colours[row, 1], colours[row, 2]
+            red, green, blue = colours[splat, 0], colours[splat, 1], colours[splat, 2]
             slope_x, slope_y = splats[splat, SLOPE_X], splats[splat, SLOPE_Y]
             corner = splats[splat, INVERSE_DEPTH] + slope_x * (f32(left + 0.5) - splats[splat, X])
             corner += slope_y * (f32(top + 0.5) - splats[splat, Y])

@@ -75,7 +75,7 @@ class CpuFrame(Frame):
         colour, entries = np.empty((*self.size, 3), np.uint8), self.tiles.entries
         inverse_depth, row_images = np.empty(self.size, np.float32), np.empty((2, *self.size), np.int32)
         sums, spots = np.zeros(len(entries), np.float32), np.empty(len(entries), np.int32)
-        images = colour, inverse_depth, row_images
-        self.composite(trace_tiles, self.rows, self.gaussians.colours, *images, sums, spots)
+        images, colours = (colour, inverse_depth, row_images), self.gaussians.colours.take(self.rows, axis=0)
+        self.composite(trace_tiles, self.rows, colours, *images, sums, spots)
         centres = self.tiles.splats.take([X, Y, DEPTH], axis=1)
         return Trace(*images, self.rows, centres, entries, sums, spots)

@@ -73,6 +73,12 @@ class Miniature:
         """(M, 3) centres along `axes`."""
         return self.gaussians.means @ self.axes.T
 
+    @cached_property
+    def typical_size(self) -> float:
+        """The median of the longest standard deviations."""
+        longest = np.sort(self.gaussians.log_scales[:1000].T.copy().max(axis=0))
+        return float(np.exp(longest[len(longest) // 2]))
+
     def frame(self, camera: Camera) -> Frame:
         return open_frame(self.gaussians, camera, fitted_rules(self.result.scene, camera, self.gaussians))
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..scene import Camera
+from ..scene.framing import bulk
+from ..scene.rotations import cross
 from ..threads import map_threads
 from .miniature import Miniature
 from .segmentation import Segmentation
@@ -90,17 +92,17 @@ def framing(
     size: tuple[int, int] = (_WIDTH, _HEIGHT),
 ) -> list[Camera]:
     """A camera for each azimuth, all at the least distance from which the bulk of the points is in view."""
-    low, high = np.quantile(points, [0.005, 0.995], axis=0)
+    low, high = bulk(points, 0.005)
     centre = (low + high) / 2
     offsets = points.clip(low, high) - centre
     across = _FILL * np.tan(np.radians(fov) / 2)
-    backs, distance = [], 4 * float(np.median(few.gaussians.scales[:1000].max(axis=1))) / across
+    backs, distance = [], 4 * few.typical_size / across
     for turn in turns:
         back = np.array(
             [np.cos(turn) * np.cos(elevation), np.sin(turn) * np.cos(elevation), np.sin(elevation)]
         )
         right = np.array([-np.sin(turn), np.cos(turn), 0])
-        reach = np.maximum(abs(offsets @ right), abs(offsets @ np.cross(back, right)) * size[0] / size[1])
+        reach = np.maximum(abs(offsets @ right), abs(offsets @ cross(back, right)) * size[0] / size[1])
         distance = max(distance, (reach / across + offsets @ back).max())
         backs.append(back)
     return [

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .rotations import unit
+from .rotations import cross, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +41,12 @@ class Camera:
     ) -> Camera:
         """A camera with a horizontal field of view of `fov` degrees."""
         forward = unit(np.asarray(target, np.float64) - position)
-        right = np.cross(forward, up)
-        if np.linalg.norm(right) < 1e-6:
-            right = np.cross(forward, np.eye(3)[np.argmin(np.abs(forward))])
+        right = cross(forward, np.asarray(up))
+        if right @ right < 1e-12:
+            right = cross(forward, np.eye(3)[np.argmin(np.abs(forward))])
         right = unit(right)
         pose = np.eye(4)
-        pose[:3, :3] = [right, np.cross(forward, right), forward]
+        pose[:3, :3] = [right, cross(forward, right), forward]
         pose[:3, 3] = -pose[:3, :3] @ position
         focal = width / 2 / math.tan(math.radians(fov) / 2)
         return Camera(pose, focal, focal, width / 2, height / 2, width, height)

@@ -10,6 +10,12 @@ from .gaussians import Gaussians
 _REMOTE = 40
 
 
+def bulk(points: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of the box that leaves this share of (N, D) points beyond each of its sides."""
+    ranked, spare = np.sort(np.ascontiguousarray(points.T)), round(share * (len(points) - 1))
+    return ranked[:, spare], ranked[:, -1 - spare]
+
+
 def without_remote(gaussians: Gaussians) -> Gaussians:
     """Leave out what lies very far from the bulk, such as the sky sphere that phone scanners add."""
     if not len(gaussians):

@@ -56,11 +56,10 @@ class Gaussians:
             array = getattr(self, name)
             if array.shape != (count, *shape):
                 raise InputError(f"{name} must have shape {(count, *shape)}, not {array.shape}")
-            keeps_doubles = name == "means" and array.dtype == np.float64
+            dtype = np.float64 if name == "means" and array.dtype == np.float64 else np.float32
             # One layout for every kernel, so that each compiles once.
-            object.__setattr__(
-                self, name, np.require(array, "f8" if keeps_doubles else "f4", ["C", "A", "W", "E"])
-            )
+            if not (type(array) is np.ndarray and array.dtype == dtype and array.flags.carray):
+                object.__setattr__(self, name, np.array(array, dtype, order="C"))
         if self.sh_rest.shape not in [(count, k, 3) for k in _SH_REST_COUNTS]:
             raise InputError(
                 f"higher SH must have shape ({count}, K, 3) with K in {_SH_REST_COUNTS}, "

@@ -9,10 +9,16 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(lengths, np.finfo(lengths.dtype).tiny)
 
 
+def cross(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of two (3,) vectors. For so little, `np.cross` takes twenty times as long."""
+    (a, b, c), (x, y, z) = first.tolist(), second.tolist()
+    return np.array([b * z - c * y, c * x - a * z, a * y - b * x])
+
+
 def upright_axes(up: np.ndarray) -> np.ndarray:
     """A (3, 3) rotation whose rows are two level directions and then the unit vector `up`."""
-    east = unit(np.cross(up, np.eye(3)[np.argmin(np.abs(up))]))
-    return np.array([east, np.cross(up, east), up])
+    east = unit(cross(up, np.eye(3)[np.abs(up).argmin()]))
+    return np.array([east, cross(up, east), up])
 
 
 def quats_to_matrices(quats_wxyz: np.ndarray) -> np.ndarray:
@@ -40,9 +46,7 @@ def cross_matrix(vector: np.ndarray) -> np.ndarray:
 
 def shortest_rotation(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """(3, 3) that turns one unit vector into another. For opposite ones, a half turn about x."""
-    cosine, cross = start @ end, cross_matrix(np.cross(start, end))
+    cosine, turn = start @ end, cross_matrix(np.cross(start, end))
     return (
-        np.eye(3) + cross + cross @ cross / (1 + cosine)
-        if cosine > -1 + 1e-12
-        else np.diag([1.0, -1.0, -1.0])
+        np.eye(3) + turn + turn @ turn / (1 + cosine) if cosine > -1 + 1e-12 else np.diag([1.0, -1.0, -1.0])
     )

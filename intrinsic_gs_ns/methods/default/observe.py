@@ -11,11 +11,9 @@ from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
 from ...rendering.viewpoints import View
 from ...scene import Gaussians, RasterRules
-from ...threads import map_threads, thread_count, vector_kernel
+from ...threads import stream_threads, vector_kernel
 from . import constants as c
 from .sums import sum_by
-
-_VIEWS_A_THREAD = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +53,9 @@ def observe(
 
     gaussians.colours, shapes(gaussians)  # computed once, before the threads ask for them
     surfaces, sums = [], np.zeros((len(gaussians), 9), np.float32)
-    batch = _VIEWS_A_THREAD * thread_count()  # all views' samples at once would outweigh the scene
-    for start in range(0, len(views), batch):
-        for surface, rows, samples in map_threads(look, views[start : start + batch]):
-            surfaces.append(surface)
-            sum_by(rows, samples, into=sums)
+    for surface, rows, samples in stream_threads(look, views):
+        surfaces.append(surface)
+        sum_by(rows, samples, into=sums)
     rows = np.flatnonzero((sums[:, 0] > c.LEAST_PIXELS) & (gaussians.opacities > c.LEAST_OPACITY))
     pixels = sums[rows, 0]
     means = (sums[rows, 1:8] / pixels[:, None]).astype(np.float32)
