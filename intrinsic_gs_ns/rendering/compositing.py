@@ -69,7 +69,7 @@ def _is_dark(state: np.ndarray, entry: int, floor: float) -> bool:
 
 
 @inline_kernel
-def _weigh(state: np.ndarray, splats: np.ndarray, splat: int, left: int, top: int, cap: float) -> tuple:
+def _weigh(state: np.ndarray, splats: np.ndarray, splat: np.uint32, left: int, top: int, cap: float) -> tuple:
     """Put one splat's blend weights in the weight plane and dim the light. Returns the pixels covered."""
     x, y = splats[splat, X] - f32(left + 0.5), splats[splat, Y] - f32(top + 0.5)
     reach = splats[splat, REACH_Y]

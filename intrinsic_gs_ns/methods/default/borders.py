@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...files.spool import Spool
 from ...graph import nearest_neighbours
 from ...rendering.surface import Surface
 from ...threads import inline_kernel, map_threads, vector_kernel
@@ -66,7 +67,7 @@ class Borders:
 
 
 def trace_borders(
-    surfaces: list[Surface], patch_of_row: np.ndarray, patches: Patches, regions: Regions, up: np.ndarray
+    surfaces: Spool[Surface], patch_of_row: np.ndarray, patches: Patches, regions: Regions, up: np.ndarray
 ) -> Borders:
     patch_or_none = np.append(patch_of_row, -1).astype(np.int32)
 
@@ -96,7 +97,8 @@ def trace_borders(
 
     def scan(start: int) -> tuple[slice, np.ndarray, np.ndarray]:
         """Views repeat one another's borders, so a few are pooled at once."""
-        found = pooled([(slice(_WIDTH), *trace(surface)) for surface in surfaces[start : start + _BATCH]])
+        views = range(len(surfaces))[start : start + _BATCH]
+        found = pooled([(slice(_WIDTH), *trace(surfaces[view])) for view in views])
         return slice(_WIDTH), np.array([found.first, found.second]), found.sums.values[:_WIDTH].astype("f4")
 
     regions.radii  # noqa: B018 - computed once, before the threads ask for it

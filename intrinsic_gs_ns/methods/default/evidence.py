@@ -1,6 +1,6 @@
 """From a scene to patches, and all that is known about them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -76,6 +76,7 @@ def gather_evidence(
     with journal.stage("borders"):
         regions = describe_patches(gaussians, observation, patches.labels, upright_axes(up))
         borders = trace_borders(observation.surfaces, nearest, patches, regions, up)
+    gaussians = replace(gaussians)  # without what was cached for drawing, which is as large again
     if not (scene.motion and settings.motion):
         return Evidence(rows, gaussians, None, up, observation, nearest, regions, borders)
 

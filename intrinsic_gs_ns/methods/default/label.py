@@ -4,6 +4,8 @@ The nearest visible Gaussian is often the wrong guide: what lies inside a sofa m
 the table under a rolling ball is closest to the ball, and a Gaussian that has faded out may lie anywhere.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ...graph import members, nearest_neighbours
@@ -88,7 +90,7 @@ def _claim_for_objects(
         patches[far] = nearest(leaders[others], far)
 
 
-def _drawn_in(surfaces: list[Surface], segments: np.ndarray, is_object: np.ndarray) -> np.ndarray:
+def _drawn_in(surfaces: Iterable[Surface], segments: np.ndarray, is_object: np.ndarray) -> np.ndarray:
     """For each Gaussian, another segment whose outline holds most of what it draws, or else -1."""
     rivals, votes = np.full(len(segments), -1, np.int32), np.zeros((len(segments), 2), np.float32)
     for surface in surfaces:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ...files.spool import Spool
 from ...rendering import open_frame
 from ...rendering.blocks import Blocks
 from ...rendering.projection import shapes
@@ -15,12 +16,15 @@ from ...threads import stream_threads, vector_kernel
 from . import constants as c
 from .sums import sum_by
 
+_VIEWS_IN_MEMORY = 200
+"""Each takes over a megabyte, and ten million Gaussians get a thousand."""
+
 
 @dataclass(frozen=True, eq=False)
 class Observation:
     """The M Gaussians that make up the visible surface."""
 
-    surfaces: list[Surface]
+    surfaces: Spool[Surface]
     rows: np.ndarray
     """(M,) ascending."""
     pixels: np.ndarray
@@ -52,7 +56,7 @@ def observe(
         return surface, seen.rows, samples
 
     gaussians.colours, shapes(gaussians)  # computed once, before the threads ask for them
-    surfaces, sums = [], np.zeros((len(gaussians), 9), np.float32)
+    surfaces, sums = Spool[Surface](_VIEWS_IN_MEMORY), np.zeros((len(gaussians), 9), np.float32)
     for surface, rows, samples in stream_threads(look, views):
         surfaces.append(surface)
         sum_by(rows, samples, into=sums)

@@ -1,3 +1,6 @@
+import errno
+import io
+import tempfile
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +8,7 @@ import pytest
 from toy_scenes import UP, Sliding, ball, box, discs, floor, ious, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import DEMO, DefaultSettings, InputError, evaluate, read_scene, segment
+from intrinsic_gs_ns.methods.default import observe
 from intrinsic_gs_ns.scene import Camera, Scene
 
 RED = (0.8, 0.1, 0.1)
@@ -26,6 +30,24 @@ def test_touching_things_come_apart_and_the_floor_is_one_background_surface(stil
     assert [entry_of(result, truth == part).kind for part in range(4)] == ["background", *["object"] * 3]
     assert result.labels.min() > 0 and len(result.objects) < 10
     assert result.grouping.up @ UP > 0.99
+
+
+def test_views_that_wait_on_disk_give_the_same_result(still_life, monkeypatch):
+    monkeypatch.setattr(observe, "_VIEWS_IN_MEMORY", 3)
+    assert np.array_equal(
+        segment(still_life[0].scene).grouping.leaf_of_row, still_life[0].grouping.leaf_of_row
+    )
+
+
+def test_a_full_temporary_folder_is_named(still_life, monkeypatch):
+    class Full(io.BytesIO):
+        def write(self, _):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(observe, "_VIEWS_IN_MEMORY", 3)
+    monkeypatch.setattr(tempfile, "TemporaryFile", Full)
+    with pytest.raises(OSError, match=r"No space left.*TMPDIR"):
+        segment(still_life[0].scene)
 
 
 def test_levels_nest_and_a_stack_is_a_group_before_it_joins_the_floor(still_life):
