@@ -36,7 +36,7 @@ def main(
     furniture: Path = Path("/usr/share/sweethome3d/furniture"),
     scenes: int = 380,
     subjects: int = 110,
-    networks: int = 3,
+    networks: int = 4,
     steps: int = 4000,
     seeds: int = 3,
     folds: int = 5,

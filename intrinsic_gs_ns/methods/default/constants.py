@@ -53,6 +53,8 @@ SUBJECT_FAVOUR = 30.0
 """An object's term gains this times its squared share of the scene: what fills a capture is one thing."""
 SURE_ODDS, UNLIKELY_ODDS = 1.5, -0.7
 """The cut keeps a merge that was sure, and ends at none that was unlikely."""
+DOUBTED_ODDS, DOUBT_STEEPNESS = -1.0, 2.0
+"""A node's term about halves if it holds a merge of two large parts at these log-odds."""
 SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
 """What is this far from whole and this small is no object, so its merges gain these log-odds."""
 OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0

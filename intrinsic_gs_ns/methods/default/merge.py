@@ -124,7 +124,8 @@ def cut_tree(tree: Tree) -> Hierarchy:
     count, merges = len(tree.scores) - len(tree.merges), tree.merges.tolist()
     sizes = Hierarchy(count, tree.merges, tree.odds).totals(np.ones(count))
     favours = 1 + c.SUBJECT_FAVOUR * (tree.kinds[:, _OBJECT] * sizes / count) ** 2
-    best = (tree.scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER * favours).tolist()
+    heft = sizes**c.CUT_SIZE_POWER
+    best = (tree.scores**c.CUT_POWER * heft * favours * _cohesion(tree, heft)).tolist()
     whole = [True] * count
     for (left, right), odds in zip(merges, tree.odds.tolist(), strict=True):
         node, parts = len(whole), best[left] + best[right]
@@ -140,6 +141,19 @@ def cut_tree(tree: Tree) -> Hierarchy:
     for level, (left, right) in zip((levels + 1e-3 * np.sign(levels)).tolist(), merges, strict=True):
         heights.append(max(level, heights[left], heights[right]))
     return Hierarchy(count, tree.merges, np.minimum(heights[count:], COARSEST).astype(np.float32))
+
+
+def _cohesion(tree: Tree, heft: np.ndarray) -> np.ndarray:
+    """(nodes,) from 0 to 1: how well each holds at its weakest merge, by the heft of the smaller part.
+
+    A node's own score cannot tell: with few neighbours left, even a whole garden looks like one thing.
+    """
+    unlikelihoods = np.logaddexp(0, c.DOUBT_STEEPNESS * (c.DOUBTED_ODDS - tree.odds))
+    own = (unlikelihoods * heft[tree.merges].min(axis=1)).tolist()
+    doubts = [0.0] * (len(heft) - len(own))
+    for doubt, (left, right) in zip(own, tree.merges.tolist(), strict=True):
+        doubts.append(max(doubt, doubts[left], doubts[right]))
+    return np.exp(-np.array(doubts) / heft)
 
 
 def node_kinds(tree: Tree, hierarchy: Hierarchy) -> np.ndarray:

@@ -241,6 +241,14 @@ def test_each_branch_is_cut_where_it_scores_best():
     assert cut_tree(replace(tree, odds=np.array([-4, 4, -0.5]))).cut().tolist() == [0, 1, 5, 5]
 
 
+@pytest.mark.parametrize(("inner_odds", "segments"), [(1.0, 1), (-6.0, 3)])
+def test_a_likely_last_merge_does_not_make_one_thing_of_parts_that_never_belonged(inner_odds, segments):
+    merges, scores = np.array([[0, 1], [3, 2]], np.int32), np.array([0.9, 0.9, 0.1, 0.6, 0.97])
+    tree = Tree(merges, np.array([inner_odds, 1.1]), scores, np.tile([1.0, 0, 0], (5, 1)), np.zeros(0))
+    tree.kinds[:3] = [0, 1, 0]
+    assert len(np.unique(cut_tree(tree).cut())) == segments
+
+
 def test_features_do_not_depend_on_how_borders_are_dealt_to_threads(measured, monkeypatch):
     whole = measure(*measured).borders
     monkeypatch.setattr("intrinsic_gs_ns.methods.default.features._BLOCK", 100)
