@@ -35,7 +35,7 @@ MOVING = 0.7
 
 LEAST_STRAIN, STRAIN_ODDS = 0.7, 10.0
 """A border that is torn apart over time loses so many log-odds for each unit of strain beyond the least."""
-RIGID = 0.02
+RIGID, RIGID_ODDS = 0.02, 3.0
 """Moving regions are one body, however far apart, if their distance changes by this share of their swing."""
 
 # Merging
@@ -55,8 +55,10 @@ SURE_ODDS, UNLIKELY_ODDS = 1.5, -0.7
 """The cut keeps a merge that was sure, and ends at none that was unlikely."""
 DOUBTED_ODDS, DOUBT_STEEPNESS = -1.0, 2.0
 """A node's term about halves if it holds a merge of two large parts at these log-odds."""
-SCRAP_SCORE, SCRAP_PATCHES, SCRAP_ODDS = 0.2, 4, 2.0
-"""What is this far from whole and this small is no object, so its merges gain these log-odds."""
+SCRAP_SHARE, SCRAP_SIZE, HOST_SCORE = 0.4, 0.3, 0.5
+"""A scrap's share of affinity to its host passes its own score by this much. It is this small beside it."""
+SCRAP_HEIGHT = -0.1
+"""The granularity at which a scrap comes off again."""
 OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0
 """A segment that scores less is no object. Losing an object is so much worse than keeping a piece of wall."""
 ODDS_A_STEP = 2.5

@@ -15,7 +15,7 @@ from .motion import rigid_ties
 from .regions import Regions
 from .scorer import Scores
 
-_OBJECT, _FLOATER = KINDS.index("object"), KINDS.index("floater")
+_OBJECT = KINDS.index("object")
 
 Judge = Callable[[Features, np.ndarray], Scores]
 """It is also told each patch's region, which only fitting needs."""
@@ -71,12 +71,10 @@ def _due(
     strains = borders.sums["patch.strain"] / borders.sums["length"]
     odds -= c.STRAIN_ODDS * (strains - c.LEAST_STRAIN).clip(0)
     if bar <= 0:
-        # Only by now are parts whole enough to show what is a scrap, and what moves as one body.
-        is_scrap = (sigmoid(judged.whole) < c.SCRAP_SCORE) & (regions.sums["patches"] <= c.SCRAP_PATCHES)
-        odds += c.SCRAP_ODDS * (is_scrap & (judged.kind.argmax(axis=1) != _FLOATER))[first]
+        # Only by now are parts whole enough to show what moves as one body.
         tied = rigid_ties(regions)
         first, second = np.r_[first, tied[0]], np.r_[second, tied[1]]
-        odds = np.r_[odds, np.full(len(tied[0]), 2 * c.SURE_ODDS)]
+        odds = np.r_[odds, np.full(len(tied[0]), c.RIGID_ODDS)]
     best = np.full(len(regions), -np.inf)
     np.maximum.at(best, first, odds)
     np.maximum.at(best, second, odds)
@@ -156,9 +154,13 @@ def _cohesion(tree: Tree, heft: np.ndarray) -> np.ndarray:
     return np.exp(-np.array(doubts) / heft)
 
 
-def node_kinds(tree: Tree, hierarchy: Hierarchy) -> np.ndarray:
-    """(nodes,) indices into `KINDS`. Segments are judged at granularity 0; parts and groups follow them."""
+def own_kinds(tree: Tree) -> np.ndarray:
+    """(nodes,) indices into `KINDS`: what each would be as a segment."""
     chances = tree.kinds.copy()
     chances[:, _OBJECT] *= c.OBJECT_FAVOUR * (tree.scores >= c.OBJECT_SCORE)
-    kinds = chances[hierarchy.cut()].argmax(axis=1)
-    return hierarchy.totals(np.eye(tree.kinds.shape[1])[kinds]).argmax(axis=1).astype(np.uint8)
+    return chances.argmax(axis=1)
+
+
+def node_kinds(hierarchy: Hierarchy, own: np.ndarray) -> np.ndarray:
+    """Segments have their own kinds at granularity 0, and parts and groups follow them."""
+    return hierarchy.totals(np.eye(len(KINDS))[own[hierarchy.cut()]]).argmax(axis=1).astype(np.uint8)

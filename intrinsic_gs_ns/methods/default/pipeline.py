@@ -10,8 +10,9 @@ from . import constants as c
 from .evidence import gather_evidence
 from .features import Features, measure_patches
 from .label import label_rows
-from .merge import cut_tree, merge_regions, node_kinds
+from .merge import cut_tree, merge_regions, node_kinds, own_kinds
 from .scorer import Scores, Weights, load_weights, score
+from .scraps import adopt_scraps
 from .settings import DefaultSettings
 
 
@@ -39,19 +40,21 @@ def group(
             return score(weights[:1] if is_early else weights, features)
 
         tree = merge_regions(patches, borders, judge)
-        hierarchy = cut_tree(tree)
-        kinds = node_kinds(tree, hierarchy)
+        pairs = np.sort(np.c_[borders.first, borders.second], axis=1).astype(np.int32)
+        affinities = borders.sums["length"] / np.median(patches.radii) * sigmoid(tree.patch_odds) + 1e-6
+        own = own_kinds(tree)
+        hierarchy, sources = adopt_scraps(cut_tree(tree), tree.scores, own, pairs, affinities)
+        kinds = node_kinds(hierarchy, own[sources])
     with journal.stage("label"):
         leaf_of_row, visibility = np.full(row_count, -1, np.int32), np.zeros(row_count, np.float32)
         leaf_of_row[evidence.rows] = label_rows(evidence, hierarchy, kinds)
         visibility[evidence.rows] = evidence.observation.visibility / evidence.observation.areas.mean()
-    touch = borders.sums["length"] / np.median(patches.radii)
     return Grouping(
         leaf_of_row=leaf_of_row,
         hierarchy=hierarchy,
-        leaf_pairs=np.sort(np.c_[borders.first, borders.second], axis=1).astype(np.int32),
-        leaf_affinities=(touch * sigmoid(tree.patch_odds) + 1e-6).astype(np.float32),
-        margins=(2 * tree.scores - 1).astype(np.float32),
+        leaf_pairs=pairs,
+        leaf_affinities=affinities.astype(np.float32),
+        margins=(2 * tree.scores[sources] - 1).astype(np.float32),
         kinds=kinds,
         moving=hierarchy.totals((patches.travels - c.MOVING) * patches.areas) > 0,
         up=evidence.up,

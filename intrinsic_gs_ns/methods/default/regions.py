@@ -22,7 +22,7 @@ AXES = np.r_[np.c_[np.cos(_TURNS), np.sin(_TURNS), 0 * _TURNS], [[0, 0, 1]]]
 @dataclass(frozen=True, eq=False)
 class Regions:
     sums: Sums
-    """`area`, `gaussians` and `patches` are plain sums, and the others are weighted by area."""
+    """`area` and `patches` are plain sums, and the others are weighted by area."""
     histograms: np.ndarray
     """(R, bins) float32, of colour."""
     lows: np.ndarray
@@ -117,7 +117,6 @@ def describe_patches(
     regions = Regions(
         Sums.of(
             area=np.bincount(labels, areas),
-            gaussians=np.bincount(labels),
             patches=np.ones(count),
             position=axes @ sums[:3],
             square=np.kron(axes, axes) @ sums[3:12],

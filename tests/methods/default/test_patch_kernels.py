@@ -139,7 +139,7 @@ def test_regions_match_weighted_statistics(evidence):
     seen, axes = evidence.observation, upright_axes(np.array([0.6, 0, 0.8]))
     labels = evidence.nearest_patches[seen.rows]
     regions = describe_patches(evidence.gaussians, seen, labels, axes)
-    for patch in np.argsort(-regions.sums["gaussians"])[[0, 10, 100]]:
+    for patch in np.argsort(-regions.areas)[[0, 10, 100]]:
         members = labels == patch
         gaussians, weights = evidence.gaussians.take(seen.rows[members]), seen.areas[members].astype(float)
         mean = partial(np.average, axis=0, weights=weights)
