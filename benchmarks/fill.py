@@ -34,7 +34,7 @@ class Capture:
     """(N, 3) centres along `axes`, so that the last is height."""
 
     @staticmethod
-    def read(folder: Path) -> "Capture":
+    def read(folder: Path) -> Capture:
         truth = read_labelled(folder)
         axes = upright_axes(unit(truth.scene.up))
         return Capture(truth, axes, truth.scene.gaussians.means @ axes.T)

@@ -99,7 +99,7 @@ class Tally:
     silences: list[bool] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             *(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
         )

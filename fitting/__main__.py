@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -21,8 +20,6 @@ from .furniture import sample_libraries
 from .report import report
 from .train import fresh_model, train
 from .truth import read_labelled, scene_folders, varied
-
-Value = TypeVar("Value")
 
 _VARIANTS = 6
 _LABELLED_SHARE = 0.6
@@ -114,7 +111,7 @@ def main(
         report(folder, seeds, cache / "left-out")
 
 
-def _cached(cache: Path, name: str, make: Callable[[], Value]) -> Value:
+def _cached[Value](cache: Path, name: str, make: Callable[[], Value]) -> Value:
     file = cache / f"{name}.pickle"
     if not file.exists():
         cache.mkdir(parents=True, exist_ok=True)

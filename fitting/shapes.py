@@ -1,7 +1,5 @@
 """Surfaces as coloured points, and simple ones made from numbers. z is up, and lengths are in metres."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

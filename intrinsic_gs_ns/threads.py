@@ -12,13 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every relaxation but the two that assume finite values.
 _RELAXED_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
@@ -26,7 +22,7 @@ _WORKER = "intrinsic-gs-ns"
 _blas_is_limited = threading.Lock()
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     import numba  # here, since reading and writing files use threads but no kernel
 
     # No kernel is called from C, and a wrapper for that would lengthen the first run.
@@ -38,17 +34,17 @@ def _compile(function: Function, **options: Any) -> Function:
     return cast(Function, compiled)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first call, cache on disk, keep IEEE arithmetic."""
     return _compile(function)
 
 
-def vector_kernel(function: Function) -> Function:
+def vector_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `kernel`, but free to reorder arithmetic, so that sums vectorise."""
     return _compile(function, fastmath=_RELAXED_MATH)
 
 
-def inline_kernel(function: Function) -> Function:
+def inline_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A piece of a `vector_kernel`, pasted into it. A real call would count references to each array."""
     return _compile(function, fastmath=_RELAXED_MATH, inline="always")
 
@@ -68,9 +64,8 @@ def load_numba_without_blas() -> None:
 
 def thread_count() -> int:
     """The cores that this process may use, or `NUMBA_NUM_THREADS`."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = os.environ.get("NUMBA_NUM_THREADS", "")
-    return max(1, int(wanted)) if wanted.isdecimal() else cores
+    return max(1, int(wanted)) if wanted.isdecimal() else os.process_cpu_count() or 1
 
 
 @cache
@@ -91,12 +86,12 @@ def serial_blas() -> Iterator[None]:
         _blas_is_limited.release()
 
 
-def map_threads(function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
+def map_threads[Item, Output](function: Callable[[Item], Output], items: Iterable[Item]) -> list[Output]:
     """Apply `function` to the items on all cores, and return the outputs in order."""
     return list(stream_threads(function, items, ahead=sys.maxsize))
 
 
-def stream_threads(
+def stream_threads[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], ahead: int = 4
 ) -> Iterator[Output]:
     """Like `map_threads`, but the caller uses each output while a thread works up to so many `ahead`."""
@@ -117,7 +112,9 @@ def stream_threads(
         pool.shutdown(cancel_futures=True)
 
 
-def run_blocks(function: Callable[..., Output], count: int, *args: Any, block: int = 32768) -> list[Output]:
+def run_blocks[Output](
+    function: Callable[..., Output], count: int, *args: Any, block: int = 32768
+) -> list[Output]:
     """Call `function(start, stop, *args)` over blocks of `range(count)`.
 
     Blocks do not depend on the thread count, so neither do results.

@@ -5,7 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import tyro
 
@@ -32,7 +32,6 @@ class _PaperFlags(_Unchecked, PaperSettings):
 
 
 SETTINGS_FLAGS = {"default": _DefaultFlags, "paper": _PaperFlags}
-Flags = TypeVar("Flags", bound=Settings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,7 +132,7 @@ class _Input:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Segment(_Options, _Input, Generic[Flags]):
+class Segment[Flags: Settings](_Options, _Input):
     """Split a scene into objects, and write a result folder. This is the default subcommand."""
 
     settings: Flags
@@ -146,7 +145,7 @@ class Segment(_Options, _Input, Generic[Flags]):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Demo(_Options, Generic[Flags]):
+class Demo[Flags: Settings](_Options):
     """Segment the built-in 4D scene of toys on a table."""
 
     settings: Flags

@@ -1,7 +1,5 @@
 """What the user has chosen, and the clicks that chose it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """One user's work on one result."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 

@@ -4,8 +4,6 @@ A capture shows no undersides and often misses legs, and its surfaces swell into
 feet and is set on what lies beneath it. What has nothing beneath, such as a picture or a lamp, is held.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -6,12 +6,10 @@ import threading
 import weakref
 from collections.abc import Iterator
 from functools import cached_property
-from typing import IO, Generic, TypeVar
-
-Item = TypeVar("Item")
+from typing import IO
 
 
-class Spool(Generic[Item]):
+class Spool[Item]:
     """The first `held` items stay in memory. The others wait in a temporary file that only we can open."""
 
     def __init__(self, held: int) -> None:

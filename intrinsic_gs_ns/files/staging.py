@@ -7,13 +7,11 @@ import uuid
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import FileLock
 
 from ..errors import InputError
 
-Value = TypeVar("Value")
 Locate = Callable[[str], Path]
 """From a file's name in a folder to where its contents lie."""
 
@@ -81,7 +79,7 @@ def recover(folder: Path) -> None:
             _undo(folder, plan.parent)
 
 
-def read_whole(folder: Path, lock: Path | None, read: Callable[[Locate], Value]) -> Value:
+def read_whole[Value](folder: Path, lock: Path | None, read: Callable[[Locate], Value]) -> Value:
     """Call `read` on one whole state of a folder whose writers swap files while they hold `lock`.
 
     A reader that may not write cannot take the lock. It looks past an unfinished swap, and reads again if the

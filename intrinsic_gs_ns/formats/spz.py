@@ -116,7 +116,7 @@ def _read_gzip(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], byte
 
 
 def _read_zstd(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], bytes]:
-    import zstandard
+    from compression import zstd
 
     header = _parse_header(file.read(HEADER.size))
     (contents_offset,) = struct.unpack("<I12x", file.read(16))
@@ -130,9 +130,8 @@ def _read_zstd(file: io.BufferedReader) -> tuple[_Header, list[np.ndarray], byte
     for size in header.attribute_bytes():
         file.seek(start)
         try:
-            stream = zstandard.ZstdDecompressor().stream_reader(file, closefd=False)
-            attributes.append(_read_attribute(stream, size, header.rows))
-        except zstandard.ZstdError as error:
+            attributes.append(_read_attribute(zstd.ZstdFile(file), size, header.rows))
+        except (zstd.ZstdError, EOFError) as error:
             raise InputError(f"it is truncated or damaged ({error})") from error
         start += next(packed_sizes, 0) if size else 0
     return header, attributes, extensions

@@ -1,7 +1,5 @@
 """The space that an object takes up, and its haze: what belongs with it, but would smear far outside."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -82,8 +82,7 @@ class Encoder:
         if "pixel_values" in batch:
             batch["pixel_values"] = batch["pixel_values"].to(self._network.dtype)
         with torch.inference_mode():
-            output = encode(**batch)
-            features = getattr(output, "pooler_output", output)  # transformers 4 gives the tensor itself
+            features = encode(**batch).pooler_output
             return torch.nn.functional.normalize(features.float(), dim=1).cpu().numpy()
 
 
@@ -110,7 +109,7 @@ def _load(model: str, dtype: Any) -> tuple[Any, Any]:
             ):
                 raise InputError(f"{model} is not an image-text model: name one like SigLIP or CLIP")
             return network, AutoProcessor.from_pretrained(model, **options)
-        except (InputError, ImportError, MemoryError):
+        except InputError, ImportError, MemoryError:
             raise
         except Exception as error:  # the hub, safetensors and the tokenizers each have errors of their own
             cause = error

@@ -1,7 +1,5 @@
 """The panel's picture, drawn through nerfstudio's viewer by a model with its own copy of the Gaussians."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from types import SimpleNamespace

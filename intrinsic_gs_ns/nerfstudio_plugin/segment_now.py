@@ -1,7 +1,5 @@
 """Segmenting the model that a nerfstudio viewer shows, while it trains or afterwards."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from contextlib import nullcontext

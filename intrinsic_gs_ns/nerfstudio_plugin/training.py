@@ -4,8 +4,6 @@ Every nerfstudio command imports this module, so the rest of the package loads o
 Saved configs name its classes.
 """
 
-from __future__ import annotations
-
 import copy
 import functools
 import inspect

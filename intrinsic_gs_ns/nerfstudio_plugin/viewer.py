@@ -4,8 +4,6 @@ nerfstudio's own loader runs whatever a config.yml or checkpoint names, so the m
 that the result already holds.
 """
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

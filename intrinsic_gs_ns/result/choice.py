@@ -71,7 +71,7 @@ def numbers(name: str, values: Any, count: int) -> np.ndarray:
     """(count,) finite floats, from what a user gave."""
     try:
         array = np.array(values.tolist() if hasattr(values, "tolist") else values, float).reshape(count)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.array(np.nan)
     if not (np.abs(array) < np.finfo(np.float32).max ** 0.25).all():
         raise InputError(f"{name} must be {count} finite numbers, not {values!r}")

@@ -13,7 +13,7 @@ from ..methods.grouping import KINDS
 from ..options import Up
 from .choice import numbers
 from .edits import Delete, Edit, Merge, Rename, Rows, SetKind, SetUp, Split, Step, Suggest, single_edits
-from .segmentation import Segmentation, Self
+from .segmentation import Segmentation
 from .stepping import main_row, part_of
 
 LONGEST_NAME = 80
@@ -22,13 +22,13 @@ _LEAST_PIECE = 0.02
 """Of an object that was merged. Less than this is strays, which Split does not give back."""
 
 
-def merge(result: Self, mask: np.ndarray) -> Self:
+def merge[S: Segmentation](result: S, mask: np.ndarray) -> S:
     """Make the rows one object."""
     after = _with(result, *_keeping_names(result, mask), Merge(Rows.of(mask)))
     return _step(result, after, f"Merged {titles(result, mask)} into {titles(after, mask)}.")
 
 
-def rename(result: Self, mask: np.ndarray, name: str) -> Self:
+def rename[S: Segmentation](result: S, mask: np.ndarray, name: str) -> S:
     """Make the rows one object, with this name. An empty name removes the name."""
     name = _checked_name(name)
     after = _with(result, *_keeping_names(result, mask), Rename(Rows.of(mask), name))
@@ -40,12 +40,12 @@ def rename(result: Self, mask: np.ndarray, name: str) -> Self:
     return _step(result, after, f"Named {was} {entry.title}.{remark}")
 
 
-def delete(result: Self, mask: np.ndarray) -> Self:
+def delete[S: Segmentation](result: S, mask: np.ndarray) -> S:
     after = _with(result, *_keeping_names(result, mask, least=1.0), Delete(Rows.of(mask)))
     return _step(result, after, f"Deleted {titles(result, mask)}: {np.count_nonzero(mask):,} Gaussians.")
 
 
-def set_kind(result: Self, mask: np.ndarray, kind: str) -> Self:
+def set_kind[S: Segmentation](result: S, mask: np.ndarray, kind: str) -> S:
     """Give each segment of the rows a kind. Those that they cover in part are cut."""
     if kind not in KINDS:
         raise InputError(f"kind must be one of {', '.join(KINDS)}, not {kind!r}")
@@ -53,7 +53,7 @@ def set_kind(result: Self, mask: np.ndarray, kind: str) -> Self:
     return _step(result, after, f"Set the kind of {titles(result, mask)} to {kind}.")
 
 
-def split(result: Self, mask: np.ndarray, anchor: int | None = None) -> Self:
+def split[S: Segmentation](result: S, mask: np.ndarray, anchor: int | None = None) -> S:
     """Cut the rows out of the segments that they cover in part, or else cut each of them in two.
 
     The row `anchor` says which part to cut off.
@@ -76,7 +76,7 @@ def split(result: Self, mask: np.ndarray, anchor: int | None = None) -> Self:
     return _step(result, after, " ".join(lines) if len(lines) <= 2 else f"Split {len(lines)} segments.")
 
 
-def take_out(result: Self, kept: np.ndarray, removed: np.ndarray) -> Self:
+def take_out[S: Segmentation](result: S, kept: np.ndarray, removed: np.ndarray) -> S:
     """Cut `removed` from each segment that also holds some of `kept`, which keeps the number and the name."""
     touched = np.isin(result.labels, list(set(_covered(result, removed)) & set(_covered(result, kept))))
     after, removed = isolate(result, (kept | removed) & touched), removed & touched
@@ -85,14 +85,14 @@ def take_out(result: Self, kept: np.ndarray, removed: np.ndarray) -> Self:
     return _step(result, after, f"Took {titles(after, removed)} out of {titles(result, touched)}.")
 
 
-def set_up(result: Self, up: str | Sequence[float] | np.ndarray | None) -> Self:
+def set_up[S: Segmentation](result: S, up: str | Sequence[float] | np.ndarray | None) -> S:
     """Correct the up direction with an axis, such as "z" or "-y", or a vector. None gives the estimate."""
     after = _with(result, SetUp(None if up is None else tuple(up_vector(up).tolist())))
     direction = ", ".join(f"{value + 0:g}" for value in after.up.round(3))
     return _step(result, after, f"Set up to ({direction}){', the estimate' if up is None else ''}.")
 
 
-def suggest(result: Self, names: Mapping[int, str], model: str) -> Self:
+def suggest[S: Segmentation](result: S, names: Mapping[int, str], model: str) -> S:
     """Keep a model's names for the objects that the user has not named."""
     cleaned = {result.object(label).id: _clean(name)[:LONGEST_NAME] for label, name in names.items()}
     free = {label: name for label, name in cleaned.items() if name and label not in result.edited.namings}
@@ -104,7 +104,7 @@ def suggest(result: Self, names: Mapping[int, str], model: str) -> Self:
     )
 
 
-def undo(result: Self) -> Self:
+def undo[S: Segmentation](result: S) -> S:
     """Take back the last edit."""
     if not result.edits:
         raise InputError("There is nothing to undo.")
@@ -112,7 +112,7 @@ def undo(result: Self) -> Self:
     return result.derived(edits=tuple(edits), undone=(*result.undone, last), message=f"Undid: {said(last)}")
 
 
-def redo(result: Self) -> Self:
+def redo[S: Segmentation](result: S) -> S:
     """Bring back the last edit that was undone."""
     if not result.undone:
         raise InputError("There is nothing to redo.")
@@ -120,7 +120,7 @@ def redo(result: Self) -> Self:
     return result.derived(edits=(*result.edits, last), undone=tuple(undone), message=f"Redid: {said(last)}")
 
 
-def as_one(before: Segmentation, after: Self) -> Self:
+def as_one[S: Segmentation](before: Segmentation, after: S) -> S:
     """Join the edits that `after` has beyond `before`, so that one Undo takes them all back."""
     added = after.edits[len(before.edits) :]
     if not added or after.edits[: len(before.edits)] != before.edits:
@@ -131,7 +131,7 @@ def as_one(before: Segmentation, after: Self) -> Self:
     return after.derived(edits=(*before.edits, Step(tuple(single_edits(added)), message)), message=message)
 
 
-def isolate(result: Self, mask: np.ndarray) -> Self:
+def isolate[S: Segmentation](result: S, mask: np.ndarray) -> S:
     """The result with the rows cut out of each segment that they cover in part."""
     labels = {*_partly_covered(result, mask), *{0} & set(_covered(result, mask))}
     return _with(result, *(_cut(result, label, mask & (result.labels == label)) for label in sorted(labels)))
@@ -171,11 +171,11 @@ def up_vector(up: str | Sequence[float] | np.ndarray) -> np.ndarray:
     return np.eye(3)["xyz".index(axis[-1])] * (-1 if axis.startswith("minus") else 1) + 0.0
 
 
-def _with(result: Self, *edits: Edit) -> Self:
+def _with[S: Segmentation](result: S, *edits: Edit) -> S:
     return result.with_edits((*result.edits, *edits))
 
 
-def _step(before: Self, after: Self, message: str) -> Self:
+def _step[S: Segmentation](before: S, after: S, message: str) -> S:
     """Record the new edits as one step, unless they changed nothing."""
     if (
         after.objects == before.objects

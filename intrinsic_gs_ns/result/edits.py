@@ -3,8 +3,6 @@
 Edits name rows, never labels, so they mean the same at any granularity and after a rerun.
 """
 
-from __future__ import annotations
-
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator, Sequence

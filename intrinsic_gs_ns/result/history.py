@@ -32,7 +32,7 @@ class History:
         text = json.dumps([self.granularity + 0.0, *map(_encode, self.edits)])
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
-    def rebased(self, base: "History", theirs: "History") -> "History":
+    def rebased(self, base: History, theirs: History) -> History:
         """What this changed since `base`, on top of what another writer made of `base`."""
         if theirs == base:
             return self

@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import InputError
 from ..files import paths
 from ..files.faults import reading
-from ..files.staging import Locate, Value, files_in, is_inside, locked, read_whole, recover
+from ..files.staging import Locate, files_in, is_inside, locked, read_whole, recover
 from ..threads import map_threads
 from .shapes import rows_by_label
 
@@ -64,7 +64,7 @@ def rows_by_file(places: np.ndarray) -> dict[str, np.ndarray]:
     return {ply_name(place): rows for place, rows in parts if len(rows)}
 
 
-def read_folder(folder: Path, read: Callable[[Locate], Value]) -> Value:
+def read_folder[Value](folder: Path, read: Callable[[Locate], Value]) -> Value:
     """Call `read` on one whole state of the folder. Only one of format 2 gets a lock file."""
     is_shared = any(os.path.lexists(folder / name) for name in (STATE_LOCK, ASIDE))
     return read_whole(folder, folder / STATE_LOCK if is_shared else None, read)

@@ -1,7 +1,5 @@
 """A few of a result's Gaussians, enlarged to cover what all of them do, to draw small pictures quickly."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

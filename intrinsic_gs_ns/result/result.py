@@ -1,7 +1,5 @@
 """The handle that `segment` and `load_result` return."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike

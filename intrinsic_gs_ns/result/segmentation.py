@@ -1,11 +1,9 @@
 """A scene's objects at one granularity, with the user's edits."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -17,8 +15,6 @@ from .history import History
 from .objects import Cut, SceneObject, check_granularity, cut, describe, kinds_of
 from .origin import Origin
 from .shapes import Known, Shapes
-
-Self = TypeVar("Self", bound="Segmentation")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,18 +36,18 @@ class Segmentation:
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {len(self.objects)} segments of {len(self.labels)} Gaussians>"
 
-    def at(self: Self, granularity: float) -> Self:
+    def at(self, granularity: float) -> Self:
         """The same result, cut from -4 (finest parts) through 0 (objects) to 4 (coarsest groups)."""
         return self.derived(granularity=float(granularity))
 
-    def with_edits(self: Self, edits: Sequence[Edit]) -> Self:
+    def with_edits(self, edits: Sequence[Edit]) -> Self:
         """The same result with these edits in place of its own."""
         return self.derived(edits=tuple(edits), undone=())
 
-    def with_history(self: Self, history: History) -> Self:
+    def with_history(self, history: History) -> Self:
         return self if history == self.history else self.derived(**vars(history))
 
-    def derived(self: Self, **changes: Any) -> Self:
+    def derived(self, **changes: Any) -> Self:
         """A copy of the same scene and grouping, which keeps all the work that the changes leave true."""
         copy, kept = replace(self, **changes), ["known"]
         if copy.granularity == self.granularity:

@@ -1,7 +1,5 @@
 """Where each object is: its haze, its extent without haze and strays, and what it stands on."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache

@@ -73,7 +73,7 @@ class Shown:
     aside: np.ndarray | None
 
     @staticmethod
-    def read(folder: Path, locate: Locate) -> "Shown":
+    def read(folder: Path, locate: Locate) -> Shown:
         summary, checksums = layout.read_summary(folder, locate), layout.read_checksums(locate)
         with suppress(InputError):  # whatever is missing or changed is measured again
             layout.refuse_changed(locate, checksums, [layout.SUMMARY])

@@ -1,7 +1,5 @@
 """Pinhole cameras."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Gaussians at one moment."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A trained scene: Gaussians, how they move, and the views that they were fitted to."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol

@@ -1,7 +1,5 @@
 """The panel's exports, which hold what the user saw."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The list of objects, with its search and its thumbnails."""
 
-from __future__ import annotations
-
 import base64
 import io
 from collections.abc import Collection, Sequence

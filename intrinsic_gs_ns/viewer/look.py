@@ -1,7 +1,5 @@
 """How a session is coloured, whoever draws it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol

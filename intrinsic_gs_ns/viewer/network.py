@@ -1,7 +1,5 @@
 """Keeping a viser server private: on one address, closed to other sites, and calling no third party."""
 
-from __future__ import annotations
-
 import errno
 import http.client
 import ipaddress
@@ -9,15 +7,13 @@ import socket
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 import viser
 
 from ..errors import InputError
 from . import compat
-
-Started = TypeVar("Started")
 
 LOOPBACK = "127.0.0.1"
 _PORTS_TRIED = 100
@@ -39,7 +35,7 @@ def free_port(host: str, port: int) -> int:
     raise InputError(f"ports {port} to {candidate} of {host} are in use: choose another with --port")
 
 
-def start_guarded(
+def start_guarded[Started](
     host: str, start: Callable[[], Started], server_of: Callable[[Started], viser.ViserServer]
 ) -> Started:
     """Start something whose server answers only its own page, and has no share link.

@@ -1,7 +1,5 @@
 """The open pages: one ordered stream of actions from each, and what changed back to each."""
 
-from __future__ import annotations
-
 import json
 import secrets
 import threading

@@ -1,7 +1,5 @@
 """What the panel does. It is the same in the standalone viewer and in nerfstudio's."""
 
-from __future__ import annotations
-
 import itertools
 import logging
 import queue
@@ -10,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import viser
@@ -30,8 +28,6 @@ from .look import TINTS, Display, Look
 from .markers import Markers
 from .pages import Action, Page, Pages
 from .placement import close_up, overview, quarter_turned, surface_normal
-
-Output = TypeVar("Output")
 
 _PLAIN_ACTIONS: dict[str, Callable[[Session], str | None]] = {
     "parent": Session.select_parent,
@@ -170,7 +166,7 @@ class Panel:
             text = printable(error) if is_foreseen else f"That failed: {error!r}"
             self._message = {"message": text[:1].upper() + text[1:], "tone": "refusal"}
 
-    def later(
+    def later[Output](
         self,
         job: Callable[[], Output],
         then: Callable[[Output], str | None],

@@ -1,7 +1,5 @@
 """Where the scene stands in viser's world, where its cameras look, and which way is up."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Drawing in the browser. Splats travel once for each time, and `page/paint.js` tints and hides them."""
 
-from __future__ import annotations
-
 import base64
 from functools import lru_cache
 from typing import Any

@@ -1,7 +1,5 @@
 """The viewer that draws splats in the browser."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress

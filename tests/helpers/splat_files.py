@@ -4,12 +4,12 @@ import io
 import json
 import struct
 import zipfile
+from compression import zstd
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import plyfile
-import zstandard
 from PIL import Image
 from scipy.spatial import cKDTree
 
@@ -104,7 +104,7 @@ def as_spz_4(content, extensions=b""):
     count, coefficients = struct.unpack_from("<I", content, 8)[0], content[12] * (content[12] + 2)
     ends = 16 + np.cumsum([0, 9, 1, 3, 3, 4, 3 * coefficients]) * count
     parts = [content[start:end] for start, end in pairwise(ends) if end > start]
-    packed = [zstandard.compress(part) for part in parts]
+    packed = [zstd.compress(part) for part in parts]
     header = struct.pack(
         "<4sI6sBBI12x", b"NGSP", 4, content[8:14], 2 * bool(extensions), len(parts), 32 + len(extensions)
     )

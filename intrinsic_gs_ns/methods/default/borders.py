@@ -1,7 +1,5 @@
 """What lies between two regions: where they meet in the views, and where their Gaussians are neighbours."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """What is known of a region: a patch, or patches that have merged. Coordinates are upright, with z up."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

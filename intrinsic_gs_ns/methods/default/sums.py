@@ -1,7 +1,5 @@
 """Sums over groups. All evidence is additive, so merging two regions is adding their sums."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 
