@@ -68,7 +68,8 @@ def segment(
         up: The scene's up direction, as an axis such as "z" or "-y", or a vector. The default is an estimate.
         granularity: From -4 (finest parts) through 0 (objects) to 4 (coarsest groups).
         seed: The same seed gives the same labels.
-        device: "auto", "cpu" or "cuda", for rendering and deformation.
+        device: "auto", "cpu" or "cuda", for rendering and deformation. The default method takes a GPU
+            only with "cuda".
         output_dir: Also save the result here. An unusable folder is refused before the work starts.
         on_stage: Called with the name of each stage as it starts.
     """
@@ -85,9 +86,8 @@ def segment(
         scene = _open(source, {"data": data, "lod": lod, "without_motion": without_motion}, extras)
         refuse_idle_settings(settings, scene)
         scene = scene if direction is None else replace(scene, up=direction)
-        # Trying the GPU takes seconds, and the default method needs one only to pose a motion.
-        is_idle = device == "auto" and name == "default" and scene.motion is None
-        device = "cpu" if is_idle else resolve_device(device)
+        # Starting a GPU takes about as long as the default method would use it for.
+        device = resolve_device("cpu" if (device, name) == ("auto", "default") else device)
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
             check_folder(absolute(output_dir), scene, scene_fingerprint)

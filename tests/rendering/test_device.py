@@ -9,6 +9,7 @@ from viewer_scenes import six_balls
 torch, gsplat = pytest.importorskip("torch"), pytest.importorskip("gsplat")
 from pretend_gpu import pretend_gpu, rasterization  # noqa: E402
 
+from intrinsic_gs_ns import DefaultSettings, Scene, segment  # noqa: E402
 from intrinsic_gs_ns.errors import InputError  # noqa: E402
 from intrinsic_gs_ns.rendering import device, resolve_device  # noqa: E402
 
@@ -44,6 +45,19 @@ def test_auto_takes_cuda_only_once_this_gsplat_is_compiled(variable, monkeypatch
     assert resolve_device("auto") == "cpu"
     leave_a_build()
     assert resolve_device("auto") == "cuda"
+
+
+def test_the_default_method_observes_on_the_gpu_only_when_told_to(monkeypatch):
+    leave_a_build()
+    assert resolve_device("auto") == "cuda"
+    views = []
+    pretend_gpu(monkeypatch, lambda **arguments: views.append(0) or rasterization(**arguments))
+    scene, settings = Scene(device._trial_scene()[0]), DefaultSettings(views=2)
+    cpu = segment(scene, preset=settings)
+    assert not views
+    cuda = segment(scene, preset=settings, device="cuda")
+    assert len(views) == 2
+    assert device.difference(cpu.grouping.visibility, cuda.grouping.visibility) < 0.02
 
 
 def mirrored(**arguments):
