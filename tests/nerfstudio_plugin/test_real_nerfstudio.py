@@ -140,7 +140,7 @@ def test_ns_export_opens_a_run_of_chosen_objects(work, result):
     (config,) = [path for path in written if path.name == "config.yml"]
     options = ["--load-config", config, "--output-dir", work / "exported"]
     subprocess.run([*NERFSTUDIO, "exporter", "gaussian-splat", *options], check=True)
-    chosen = (result.labels == 1) & (result.scene.gaussians.opacities >= 1 / 255)
+    chosen = (result.labels == 1) & ~result.haze([1]) & (result.scene.gaussians.opacities >= 1 / 255)
     assert np.array_equal(
         read_scene(work / "exported/splat.ply").gaussians.means, result.scene.gaussians.means[chosen]
     )
