@@ -19,7 +19,6 @@ from .truth import BACKGROUND, FLOATER, GUESSED, IGNORED, OBJECT, UNKNOWN, Label
 
 _CROP = 280
 """Regions in one example."""
-_LAST_REGIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,9 +94,8 @@ def collect_examples(patched: Patched, weights: Weights | None, seed: int) -> li
         else:
             odds = score(weights, features).merge
         # Objects are made or marred in the rounds where the likeliest merges are doubtful.
-        # The last ones show what is too much to be one thing, down to the whole scene.
-        is_decisive = count <= _LAST_REGIONS or not len(odds) or -2.5 < np.quantile(odds, 0.97) < 1.5
-        if count <= due or (is_decisive and random.random() < 0.35):
+        is_decisive = len(odds) and -2.5 < np.quantile(odds, 0.97) < 1.5
+        if len(odds) and (count <= due or (is_decisive and random.random() < 0.35)):
             due = count * 0.35
             example = _answer(features, shares, areas, patched.kinds)
             centres = np.array([np.bincount(region_of_patch, row) for row in patches.centres])
