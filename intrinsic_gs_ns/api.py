@@ -86,7 +86,7 @@ def segment(
         scene = _open(source, {"data": data, "lod": lod, "without_motion": without_motion}, extras)
         refuse_idle_settings(settings, scene)
         scene = scene if direction is None else replace(scene, up=direction)
-        # Starting a GPU takes about as long as the default method would use it for.
+        # Loading torch takes seconds, and a GPU would do only a small part of the default method.
         device = resolve_device("cpu" if (device, name) == ("auto", "default") else device)
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
