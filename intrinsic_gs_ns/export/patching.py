@@ -10,11 +10,23 @@ from ..scene import SH_C0, Gaussians
 from ..scene.rotations import matrices_to_quats
 from .planes import CELLS, PlaneMap
 from .quilting import Quilt, distance_from, quilt, smooth
-from .surveying import COVERED, LONGEST_SHADOW, LOW, RIM, RING, THICKEST, Surface, Surroundings, survey
+from .surveying import (
+    COVERED,
+    LONGEST_SHADOW,
+    LOW,
+    RIM,
+    RING,
+    STANDING,
+    THICKEST,
+    Surface,
+    Surroundings,
+    survey,
+)
 
 # Lengths are in the map's cells.
 _WIDEST_COPY, _LONGEST_COPY = 7.0, 20.0
 """A larger Gaussian would smear beyond its piece. Long ones draw grain and joints, which go on anyway."""
+_LEVEL = np.cos(np.radians(10))
 _SHADE = 0.88
 _BACKING_STEP = 2
 
@@ -34,13 +46,13 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     A level surface always has a contact shadow. A wall is left alone unless it has a hole.
     """
     cosine = abs(plane.axes[2] @ up)
-    is_level, is_wall = cosine > 0.9, cosine < 0.2
+    is_level, is_wall = cosine > _LEVEL, cosine < 0.2
     footprint, contact = _footprints(plane, body)
     distance = distance_from(footprint)
     surface = survey(plane, around, distance)
     free = distance_from(surface.standing) > RIM
     clear, ring = surface.covered & free, (distance > RIM) & (distance < RIM + RING)
-    # Clutter holds slanting planes by chance, so one of those must be seen on most sides.
+    # Clutter and roofs offer slanting planes, so one of those must be seen on most sides.
     of_ring, of_free = (0.12, 0.3) if is_level else (0.25 if is_wall else 0.6, 0.4)
     least = max(of_ring * ring.sum(), of_free * (ring & free).sum())
     if (ring & clear & surface.flat).sum() <= least:
@@ -49,6 +61,8 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     near = distance < LONGEST_SHADOW
     seen = ndimage.binary_opening(surface.covered & near, iterations=2)
     extent = _hull(seen | contact & _hull(seen | surface.standing & near))
+    if np.mean(_over_lower_ground(surface, seen, distance)[footprint]) > 0.5:
+        return None
     solidity = surface.alpha / np.median(surface.alpha[clear & near])
     is_thin = ~surface.covered | (solidity < 0.6)
     if is_wall and (extent & footprint & is_thin).sum() < 0.1 * footprint.sum():
@@ -97,10 +111,22 @@ def _patch(
     return Patch(Gaussians.joined([copies, backing]), surface.rows[sources], surface.rows[replaced])
 
 
+def _over_lower_ground(surface: Surface, seen: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """The cells that are nearer to lower ground than to the surface, like a yard between roofs.
+
+    A hole in a glossy floor shows a reflection too, but that ends with the hole.
+    """
+    sunken = ndimage.binary_opening(surface.sunken, iterations=2)
+    return distance_from(ndimage.binary_propagation(sunken & (distance > RING), mask=sunken)) < distance_from(
+        seen
+    )
+
+
 def _footprints(plane: PlaneMap, body: Gaussians) -> tuple[np.ndarray, np.ndarray]:
-    """The cells under the body, and those under its low parts."""
+    """The cells under the body, and those under its low parts, unless it hangs clear of the plane."""
     footprint = ndimage.binary_fill_holes(plane.outline(body))
-    low = body.take(np.flatnonzero(plane.locate(body.means)[:, 2] < LOW))
+    heights = plane.locate(body.means)[:, 2]
+    low = body.take(np.flatnonzero((heights < LOW) & (np.quantile(heights, 0.005) < STANDING)))
     return footprint, _hull(plane.outline(low)) & footprint
 
 

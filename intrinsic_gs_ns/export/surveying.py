@@ -16,7 +16,7 @@ _DEEP = 35.0
 """A glossy or plain surface is partly drawn by Gaussians that lie well under it."""
 LOW = 20.0
 """No camera sees the surface well under parts of the object that are lower than this."""
-_STANDING = 8.0
+STANDING = 8.0
 """What comes this close to the surface stands on it."""
 RIM, RING, LONGEST_SHADOW = 3, 12, 45
 COVERED = 0.3
@@ -52,6 +52,8 @@ class Surface:
     picture: np.ndarray
     alpha: np.ndarray
     covered: np.ndarray
+    sunken: np.ndarray
+    """The map of where it is missing, and a lower surface shows instead."""
     flat: np.ndarray
     standing: np.ndarray
     """The map of where other things rise from it."""
@@ -83,8 +85,8 @@ def survey(plane: PlaneMap, around: Surroundings, distance: np.ndarray) -> Surfa
     areas = np.bincount(labels, weights * (distance.flat[cells] < LONGEST_SHADOW))
     is_own = kept & ((labels == 0) | (areas[labels] > 0.25 * areas.sum()))
     own = np.flatnonzero(is_own & (heights < 1.5 * thickness))
-    rises = (heights > np.where(is_own, 1.5 * thickness, -thickness)) & (heights < thickness + _STANDING)
-    risen = np.flatnonzero(is_own & (heights >= 1.5 * thickness) & (heights < thickness + _STANDING))
+    rises = (heights > np.where(is_own, 1.5 * thickness, -thickness)) & (heights < thickness + STANDING)
+    risen = np.flatnonzero(is_own & (heights >= 1.5 * thickness) & (heights < thickness + STANDING))
     gaussians = around.gaussians.take(rows[own])
     picture, alpha = plane.draw(gaussians)
     # Trainers leave surfaces translucent where whatever lies under them gives the right colour.
@@ -103,6 +105,7 @@ def survey(plane: PlaneMap, around: Surroundings, distance: np.ndarray) -> Surfa
         picture=picture,
         alpha=alpha,
         covered=(cv2.blur(alpha, (3, 3)) > COVERED) & (cv2.blur(top_alpha, (7, 7)) > 0.1),
+        sunken=(cv2.blur(alpha, (3, 3)) > 0.7) & (cv2.blur(top_alpha, (3, 3)) < 0.1),
         flat=np.hypot(*np.gradient(relief)) < _STEEPEST,
         standing=plane.outline(around.gaussians.take(rows[rises])),
         risen=rows[risen],
@@ -120,7 +123,7 @@ def _level(
     """
     outside, layer = distance > RIM, np.flatnonzero(np.abs(heights) < 0.75 * LOW)
     shown = plane.view(gaussians.take(layer)).weights(outside & (distance < 2 * RING))
-    shown *= np.exp(-((heights[layer] / _STANDING) ** 2))  # or the top of a nearby book could win
+    shown *= np.exp(-((heights[layer] / STANDING) ** 2))  # or the top of a nearby book could win
     counts, edges = np.histogram(heights[layer], np.arange(-LOW, LOW), weights=shown)
     top = edges[ndimage.gaussian_filter1d(counts, 2).argmax()] + 0.5
     layer = np.flatnonzero(np.abs(heights - top) < 2 * THICKEST)

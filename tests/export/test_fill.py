@@ -103,6 +103,41 @@ def test_a_table_does_not_grow_under_an_overhang():
     assert 0.05 < fill.gaussians.means[:, 0].max() < 0.16
 
 
+def crown(height):
+    """A tree whose trunk no camera saw."""
+    return ball(np.array([0, 0, height + 0.35]), 0.35, (0.1, 0.6, 0.1))
+
+
+@pytest.mark.parametrize("sides", [2, 3])
+@pytest.mark.parametrize("height", [0.12, 0.25])
+def test_low_roofs_are_not_closed_over_the_yard_between_them(sides, height):
+    roofs = [tiles((0.8, 0, height), (1, 2.6)), tiles((-0.5, 0.8, height), (1.6, 1))]
+    roofs += [tiles((-0.5, -0.8, height), (1.6, 1))] * (sides - 2)
+    yard = hidden_by(tiles((-0.5, -0.5, 0), (1.6, 1.6)), 0, 0.1)
+    yard = yard.take(np.flatnonzero((yard.means[:, 1] > -0.3) | (sides == 2)))
+    fill = without(result_of(joined([yard, *roofs])[0], crown(height - 0.02)), 1)[0]
+    is_over_the_yard = (np.abs(fill.gaussians.means[:, :2]) < 0.25).all(axis=1)
+    assert not (fill.gaussians.means[is_over_the_yard, 2] > 0.05).any()
+
+
+def test_a_pitched_roof_beside_a_thing_is_not_its_ground():
+    roof = moved(Scene(tiles((0.75, 0, 0), (1.2, 3))), np.array([0, -0.3, 0]), 1, np.zeros(3)).gaussians
+    fill = without(result_of(roof, crown(0.02)), 1)[0]
+    assert len(fill.gaussians) == len(fill.replaced) == 0
+
+
+def test_a_slope_that_lies_all_around_is_filled():
+    result, turn = result_of(hidden_by(tiles(), 0, 0.3), crate()), np.array([0, 0.3, 0])
+    filled = without(replace(result, scene=moved(result.scene, turn, 1, np.zeros(3))), 1)[1]
+    assert_restored(moved(Scene(filled), -turn, 1, np.zeros(3)).gaussians, tiles())
+
+
+def test_what_shows_under_a_thing_that_hangs_clear_stays():
+    parked = box(np.array([0, 0, 0.03]), (0.2, 0.1, 0.06), (0.9, 0.9, 0.9))
+    result = result_of(joined([parked, tiles()])[0], crown(0.12))
+    assert not (without(result, 1)[0].replaced < len(parked)).any()
+
+
 def test_nothing_is_invented_without_a_surface():
     bush = ball(np.zeros(3), 1, (0.1, 0.6, 0.1))
     bush = replace(bush, means=np.random.default_rng(0).uniform(-1, 1, (len(bush), 3)))
