@@ -26,8 +26,8 @@ from .surveying import (
 # Lengths are in the map's cells.
 _WIDEST_COPY, _LONGEST_COPY = 7.0, 20.0
 """A larger Gaussian would smear beyond its piece. Long ones draw grain and joints, which go on anyway."""
-_LEVEL = np.cos(np.radians(10))
-_SHADE = 0.88
+_LEVEL = np.cos(np.radians(15))
+_SHADE, _DETAIL = 0.88, 0.2
 _BACKING_STEP = 2
 
 
@@ -73,6 +73,8 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     marks = marks & ndimage.binary_propagation(footprint, mask=footprint | marks) | contact
     hole = ndimage.binary_fill_holes(distance_from(marks) <= RIM) & extent
     known = ndimage.binary_erosion(clear, iterations=2) & ~hole  # the surface's own edge is ragged
+    if not contact.any():
+        hole &= ~_details(surface, known)
     if not hole.any() or not known.flat[surface.cells].any():
         return None
     pieces = quilt(surface.picture, known, hole)
@@ -141,6 +143,18 @@ def _shadow(picture: np.ndarray, clear: np.ndarray, distance: np.ndarray, reach:
     darker = clear & (ratio < _SHADE) & (np.ptp(ratios, axis=2) < 0.8 * (1 - ratio)) & (distance < reach)
     # Joints and veins are dark too, but thin.
     return darker & ndimage.binary_opening(darker | ~clear | (distance == 0), iterations=3)
+
+
+def _details(surface: Surface, lit: np.ndarray) -> np.ndarray:
+    """The cells with a pattern that the `lit` ones lack, like a pavement in a tree's shade on a road.
+
+    A median keeps a shadow's edge, so that is no detail.
+    """
+    light = np.log(surface.picture.mean(axis=2).clip(0) + 0.05)
+    contrast = np.abs(light - ndimage.median_filter(light, 9))
+    usual = np.quantile(contrast[lit], 0.8) if lit.any() else 0
+    is_sharp = (contrast > max(2 * usual, _DETAIL)) & (surface.alpha > 0.9)
+    return distance_from(cv2.blur(is_sharp.astype(np.float32), (7, 7)) > 0.25) <= RIM
 
 
 def _copies(

@@ -17,6 +17,8 @@ CELLS = 240
 _VOXEL, _NEAR, _ON_PLANE, _MOST_GAP, _MOST_SUNK = 0.02, 0.3, 0.012, 0.15, 0.08
 _TRIALS, _MOST_PLANES, _MOST_POINTS, _LEAST_POINTS = 600, 4, 3000, 20
 _POINTS_A_WIDE_ONE = 8
+_LEVEL_SHARE = 0.6
+"""A level plane is preferred if it holds this share of what a tilted one does."""
 _RULES = RasterRules(near=0.0, antialiased=True)
 """Antialiased, or specks smaller than a cell would seem to cover it."""
 _CAMERA_HEIGHT = 200 * CELLS
@@ -99,6 +101,10 @@ def planes_beside(body: np.ndarray, around: Gaussians, up: np.ndarray) -> Iterat
             normal = np.linalg.eigh(np.cov(points[on].T))[1][:, 0]
             heights = np.abs((points - centre) @ normal)
             on = heights < max(_ON_PLANE, np.sort(heights)[3])
+        # The object's own crumbs tilt the fit to a narrow surface.
+        level = np.abs((points - centre) @ up)
+        if abs(normal @ up) > 0.9 and weights @ (level < _ON_PLANE) > _LEVEL_SHARE * (weights @ on):
+            normal, heights = up, level
         rise = float(np.mean((body - centre) @ normal))
         # A flat thing shows no clear side, so take the upper one, or else the fuller one.
         if abs(normal @ up) > 0.5 and abs(rise) < _MOST_SUNK:

@@ -138,6 +138,19 @@ def test_what_shows_under_a_thing_that_hangs_clear_stays():
     assert not (without(result, 1)[0].replaced < len(parked)).any()
 
 
+def test_a_trees_shade_goes_from_a_road_but_the_pavement_in_it_stays():
+    road = sheet(np.zeros(3), 2, (3, 3), (0.5, 0.5, 0.5), 0.01)
+    x, y, _ = road.means.T
+    is_paved = (np.abs(x - 0.15) < 0.06) & (np.abs(y) < 0.2)
+    pattern = np.where(is_paved, 0.4 + (x // 0.03 + y // 0.03) % 2, 1)
+    shade = np.where(np.hypot(x, y) < 0.35, 0.5, 1)
+    fill, filled = without(
+        result_of(painted(road, road.colours * (pattern * shade)[:, None]), crown(0.12)), 1
+    )
+    assert is_paved[fill.replaced].sum() < 0.05 * is_paved.sum()
+    assert look(filled, eye=(-0.15, 0.01, 0.4), target=(-0.15, 0, 0))[..., :3].mean() > 0.45
+
+
 def test_nothing_is_invented_without_a_surface():
     bush = ball(np.zeros(3), 1, (0.1, 0.6, 0.1))
     bush = replace(bush, means=np.random.default_rng(0).uniform(-1, 1, (len(bush), 3)))
