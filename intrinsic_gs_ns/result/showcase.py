@@ -28,16 +28,21 @@ def showcase_cameras(
 
 
 def best_views(miniature: Miniature, count: int, given: Sequence[Camera] = ()) -> tuple[Camera, ...]:
-    """The given cameras, or else ones aimed at objects from all sides, are tried on tiny images."""
+    """The given cameras, or else ones aimed at objects from around and within, are tried on tiny images."""
     few = miniature.thinned(_TRIAL_GAUSSIANS * 3 // 2)
     if not len(few.rows):
         return ()
-    _, owners = np.unique(few.labels, return_inverse=True)
-    # An object counts for more if it has more detail, but less than in proportion.
-    sizes = np.bincount(owners, few.counts)
-    worth = few.is_object * few.counts / np.sqrt(sizes[owners])
+    labels, owners = np.unique(few.labels, return_inverse=True)
+    # An object counts for more if it has more detail, but less than in proportion. A weak one may be a wall.
+    margins = {entry.id: entry.margin for entry in few.result.objects if entry.margin is not None}
+    sureness = np.array([1.1 + margins.get(label, 1) for label in labels.tolist()]) ** 2
+    worth = few.is_object * few.counts * (sureness / np.sqrt(np.bincount(owners, few.counts)))[owners]
     trials = _TRIALS + _TRIALS_A_VIEW * min(count, 12) + 2 * max(count - 12, 0)
-    cameras = given[:: len(given) // trials + 1] or _proposals(few, worth / worth.sum(), trials)
+    chances, inner = worth / worth.sum(), trials // 3
+    cameras = given[:: len(given) // trials + 1] or [
+        *_around(few, chances, trials - inner),
+        *_within(few, chances, inner),
+    ]
 
     def shown(camera: Camera) -> np.ndarray:
         pixels = few.frame(camera.within(_TRIAL_SIDE)).weights()
@@ -54,7 +59,7 @@ def best_views(miniature: Miniature, count: int, given: Sequence[Camera] = ()) -
     return tuple(cameras[index] for index in chosen)
 
 
-def _proposals(few: Miniature, chances: np.ndarray, count: int) -> list[Camera]:
+def _around(few: Miniature, chances: np.ndarray, count: int) -> list[Camera]:
     """Each frames an object and its neighbours, from one object alone up to all of them."""
     random = np.random.default_rng(0)
     targets = random.choice(len(chances), 1000, p=chances)
@@ -67,6 +72,22 @@ def _proposals(few: Miniature, chances: np.ndarray, count: int) -> list[Camera]:
         group = np.vstack([near, few.points[few.labels == few.labels[target]][:1000]])
         turn = 2 * np.pi * (number * 0.618034 % 1)
         cameras.append(framing(few, group, [turn], np.radians(random.uniform(15, 40)))[0])
+    return cameras
+
+
+def _within(few: Miniature, chances: np.ndarray, count: int) -> list[Camera]:
+    """Each looks down a little at an object, from the way to another. Only these show a closed room."""
+    random = np.random.default_rng(0)
+    cameras = []
+    for target, other in few.points[random.choice(len(chances), (count, 2), p=chances)]:
+        way = (other - target)[:2]
+        if length := np.linalg.norm(way):
+            eye = target + random.uniform(0.5, 0.9) * np.r_[way, random.uniform(0.1, 0.4) * length]
+            cameras.append(
+                Camera.looking_at(
+                    eye @ few.axes, target @ few.axes, few.axes[2], fov=_FOV, width=_WIDTH, height=_HEIGHT
+                )
+            )
     return cameras
 
 

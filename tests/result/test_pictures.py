@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from furnished_room import IDS, room_result
 
+from intrinsic_gs_ns import Result
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.result.images import numbered_overlay, overlay, write_numbers
 from intrinsic_gs_ns.result.miniature import Miniature
@@ -32,6 +33,14 @@ def test_views_of_a_closed_room_are_from_inside_and_show_every_object(room):
     maps = [label_map(room, camera) for camera in showcase_cameras(room, 3)]
     assert all(np.isin(ids, list(IDS.values())).mean() > 0.03 for ids in maps)
     assert set(IDS.values()) <= set(np.unique(maps))
+
+
+def test_walls_taken_for_weak_objects_do_not_draw_the_views_outside(room):
+    grouping = room.grouping
+    margins = np.where(grouping.kinds == 0, 0.8, -0.8).astype("f4")
+    mistaken = Result(room.scene, replace(grouping, kinds=0 * grouping.kinds, margins=margins))
+    maps = [label_map(room, camera) for camera in showcase_cameras(mistaken, 3)]
+    assert all(np.isin(ids, list(IDS.values())).mean() > 0.03 for ids in maps)
 
 
 def test_the_plan_has_no_ceiling_and_names_every_object(room):
