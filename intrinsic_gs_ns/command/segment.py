@@ -65,13 +65,14 @@ class _Options:
         self._check()
         from ..api import segment
         from ..threads import load_numba_without_blas
+        from .compiling import compiling_ahead
         from .summary import show_summary
         from .terminal import progress, warn
 
         # Someone who names one file to write is not left with a folder too.
         is_kept = self.output is None or self.viewer
         folder = self.output_dir or (_default_folder(path) if is_kept else None)
-        with progress() as show:
+        with progress() as show, compiling_ahead():
             load_numba_without_blas()
             result = segment(
                 path,

@@ -72,21 +72,11 @@ def progress(first_stage: str | None = None, *, compiles: bool = True) -> Iterat
 
 
 def _compile_notice(console: Console) -> AbstractContextManager[object]:
-    """Numba reports only real compilations, not kernels that it loads from its cache."""
-    from numba.core import event
+    from .compiling import on_first_compilation
 
-    class Notice(event.Listener):
-        is_told = False
-
-        def on_start(self, _: event.Event) -> None:
-            if not self.is_told:
-                self.is_told = True
-                console.print("Compiling kernels for this machine. They are kept for later runs.")
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    return event.install_listener("numba:compile", Notice())
+    return on_first_compilation(
+        lambda: console.print("Compiling kernels for this machine. They are kept for later runs.")
+    )
 
 
 def _console(*, stderr: bool = False) -> Console:

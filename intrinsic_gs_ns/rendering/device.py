@@ -72,7 +72,7 @@ def _cuda_fault() -> str | None:
     """Draw a tiny scene on both back ends, and say what went wrong, if anything did."""
     from .cpu_frame import CpuFrame
 
-    gaussians, camera, labels = _trial_scene()
+    gaussians, camera, labels = trial_scene()
     cpu = CpuFrame(gaussians, camera, GSPLAT_RULES)
     try:
         import torch
@@ -93,7 +93,8 @@ def _cuda_fault() -> str | None:
     return None
 
 
-def _trial_scene() -> tuple[Gaussians, Camera, np.ndarray]:
+def trial_scene() -> tuple[Gaussians, Camera, np.ndarray]:
+    """A few Gaussians, a camera, and their labels."""
     random, count = np.random.default_rng(0), 200
     gaussians = Gaussians(
         means=random.uniform(-1, 1, (count, 3)).astype(np.float32),

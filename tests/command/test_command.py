@@ -281,6 +281,23 @@ sys.exit(main())"""
     assert not unwanted & set(done.stdout.splitlines()[-1].split())
 
 
+def test_a_first_run_takes_later_kernels_from_a_second_process(tmp_path):
+    (tmp_path / "numpy.py").write_text("raise SystemExit('a file in the working folder was run')")
+    code = f"""import os, sys
+from intrinsic_gs_ns.command import compiling, main
+from intrinsic_gs_ns.graph.leiden import move_nodes, refine
+from intrinsic_gs_ns.rendering import compositing, projection
+os.chdir({str(tmp_path)!r})
+compiling.subprocess.Popen.kill = lambda helper: None  # so that it finishes first
+with compiling.compiling_ahead():
+    compiling.event.start_event("numba:compile")
+main(["demo"])
+tiles = compositing.trace_tiles, compositing.weigh_tiles, compositing.blend_tiles, compositing.label_tiles
+sys.exit(sum(len(k.stats.cache_misses) for k in (*tiles, projection._project, move_nodes, refine)))"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_NUM_THREADS": "2"}
+    assert python(code, env=environment).returncode == 0
+
+
 def test_only_a_run_that_compiles_says_so(tmp_path):
     (tmp_path / "kernels.py").write_text(
         "from intrinsic_gs_ns.threads import kernel\n@kernel\ndef one(): return 1"
