@@ -1,10 +1,12 @@
 """Embeddings of a result's objects and of words: made once, and then kept in memory and in its folder."""
 
 import hashlib
+import io
 import os
 import re
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,14 +15,15 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..errors import InputError
+from ..files.staging import replace_file
 from ..result import Result
 from ..result.cache import read_cache, write_cache
 from ..scene import Scene
 from .encoder import Encoder, is_downloaded, open_encoder
 
-_CACHE = "embeddings"
+_CACHE, _ASSETS = "embeddings", "intrinsic-gs-ns"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_RECIPE = 1
+_RECIPE = 2
 """Raise it when the pictures change, so that stored embeddings are made again."""
 _A_SAVE = 48
 """So many are made between saves, which bounds both the memory and what an interruption loses."""
@@ -57,12 +60,29 @@ class Embeddings:
 
     def of_words(self, words: Sequence[str]) -> np.ndarray:
         """(N, D)."""
-        return self._gather("words", words, words, lambda some: self._open().texts(some))
+        return self._gather("words", words, words, self._embed_words)
 
     def of_objects(self, ids: Sequence[int]) -> np.ndarray:
         """(N, 2, D): of each object's closeups. They go by its rows, so only an edit of those redoes them."""
         up = self._result.up.round(2).tolist()
         return self._gather("objects", ids, [(self._result.key_of(id), up) for id in ids], self._embed)
+
+    def _embed_words(self, words: Sequence[str]) -> np.ndarray:
+        """Every result asks for the same rivals, so they are also kept beside the downloaded models."""
+        from huggingface_hub import cached_assets_path
+
+        encoder = self._open()
+        key = self._key((encoder.revision, list(words)))
+        with suppress(OSError, ValueError, EOFError):
+            return np.load(cached_assets_path(_ASSETS) / f"{key}.npy")
+        made, contents = encoder.texts(words), io.BytesIO()
+        np.save(contents, made)
+        with suppress(OSError, InputError):
+            replace_file(cached_assets_path(_ASSETS) / f"{key}.npy", contents.getvalue())
+        return made
+
+    def _key(self, mark: Any) -> str:
+        return hashlib.sha256(repr((self._identity, mark)).encode()).hexdigest()[:24]
 
     def _embed(self, ids: Sequence[int]) -> np.ndarray:
         from .closeups import closeups
@@ -74,7 +94,7 @@ class Embeddings:
         self, what: str, items: Sequence[Any], marks: Sequence[Any], make: Callable[..., np.ndarray]
     ) -> np.ndarray:
         result = self._result
-        keys = [hashlib.sha256(repr((self._identity, mark)).encode()).hexdigest()[:24] for mark in marks]
+        keys = list(map(self._key, marks))
         with _lock:
             known = _known.setdefault(result.scene, {})
             stored = _stored.setdefault(result.scene, {}).setdefault(result.folder, set())

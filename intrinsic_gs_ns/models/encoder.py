@@ -51,6 +51,8 @@ class Encoder:
         has_bfloat16 = device == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
         with _quietly(transformers.logging), needing_extra("models", _PURPOSE):
             network, self._processor = _load(model, torch.bfloat16 if has_bfloat16 else torch.float32)
+        self.revision = [weights.detach().flatten()[0].item() for weights in network.parameters()]
+        """Tells apart two releases under one name."""
         self._network = network.to(device).eval()
 
     def images(self, images: Sequence[np.ndarray]) -> np.ndarray:

@@ -82,6 +82,14 @@ def test_only_what_an_edit_changed_is_embedded_again(folder, ids, pictures):
     assert len(pictures) == 2
 
 
+def test_another_result_does_not_embed_the_rivals_again(folder, ids, monkeypatch):
+    seen, embed = [], Encoder.texts
+    monkeypatch.setattr(Encoder, "texts", lambda self, texts: seen.extend(texts) or embed(self, texts))
+    shutil.rmtree(folder / "cache")
+    assert find(load_result(folder), "ball")[0].id == ids["ball"]
+    assert seen == ["ball"]
+
+
 def test_a_result_without_a_folder_keeps_them_in_memory(demo, ids, pictures):
     assert find(replace(demo, folder=None, stored=None), "vase")[0].id == ids["vase"]
     assert len(pictures) == 0

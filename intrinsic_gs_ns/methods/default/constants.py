@@ -57,6 +57,8 @@ DOUBTED_ODDS, DOUBT_STEEPNESS = -1.0, 2.0
 """A node's term about halves if it holds a merge of two large parts at these log-odds."""
 SCRAP_SHARE, SCRAP_SIZE, HOST_SCORE = 0.4, 0.3, 0.5
 """A scrap's share of affinity to its host passes its own score by this much. It is this small beside it."""
+CRUMB_PATCHES, CRUMB_SIZE = 3, 1 / 30
+"""A crumb has so few patches. It joins an object only if it is this small beside it."""
 SCRAP_HEIGHT = -0.1
 """The granularity at which a scrap comes off again."""
 OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0

@@ -4,12 +4,24 @@ A cupboard's back, or a box's underside, looks like nothing else and so joins no
 stay behind when its object is removed.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..grouping import KINDS, Hierarchy
 from . import constants as c
 
-_OBJECT, _FLOATER = KINDS.index("object"), KINDS.index("floater")
+_OBJECT, _BACKGROUND, _FLOATER = map(KINDS.index, ("object", "background", "floater"))
+_Moves = tuple[np.ndarray, np.ndarray]
+"""For each segment: whether it moves, and where to."""
+
+
+class _Ties(NamedTuple):
+    """The affinities between segments, in both directions."""
+
+    own: np.ndarray
+    other: np.ndarray
+    weights: np.ndarray
 
 
 def adopt_scraps(
@@ -19,23 +31,43 @@ def adopt_scraps(
 
     Also gives the old node that each new one stands for.
     """
-    nodes, segments = np.unique(hierarchy.cut(), return_inverse=True)
-    hosts, shares = _closest(segments[pairs], affinities, len(nodes))
-    sizes, scores, kinds = np.bincount(segments), scores[nodes], kinds[nodes]
+    sources = np.arange(hierarchy.node_count)
+    for choose in (_scraps, _crumbs):
+        nodes, segments = np.unique(hierarchy.cut(), return_inverse=True)
+        ends, old = segments[pairs], sources[nodes]
+        is_border = ends[:, 0] != ends[:, 1]
+        own, other = np.r_[ends[is_border], ends[is_border, ::-1]].T
+        ties = _Ties(own, other, np.tile(affinities[is_border], 2))
+        moves, hosts = choose(ties, np.bincount(segments), scores[old], kinds[old])
+        hierarchy, kept = _regrafted(hierarchy, nodes[moves], nodes[hosts[moves]])
+        sources = sources[kept]
+    return hierarchy, sources
+
+
+def _scraps(ties: _Ties, sizes: np.ndarray, scores: np.ndarray, kinds: np.ndarray) -> _Moves:
+    hosts, shares = _closest(ties, len(sizes))
     is_scrap = (shares > c.SCRAP_SHARE + scores) & (sizes < c.SCRAP_SIZE * sizes[hosts])
     is_scrap &= (scores[hosts] > c.HOST_SCORE) & (kinds != _FLOATER) & (kinds[hosts] != _FLOATER)
     # Losing an object to a wall is worse than listing a scrap.
     is_scrap &= (kinds[hosts] == _OBJECT) | (kinds != _OBJECT)
-    is_scrap &= ~is_scrap[hosts]
-    return _regrafted(hierarchy, nodes[is_scrap], nodes[hosts[is_scrap]])
+    return is_scrap & ~is_scrap[hosts], hosts
 
 
-def _closest(pairs: np.ndarray, affinities: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+def _crumbs(ties: _Ties, sizes: np.ndarray, scores: np.ndarray, kinds: np.ndarray) -> _Moves:
+    """A few patches that are nothing by themselves go wherever they do no harm."""
+    is_crumb = (kinds == _BACKGROUND) & (sizes <= c.CRUMB_PATCHES) & (scores < c.OBJECT_SCORE)
+    is_large = sizes[ties.other] * c.CRUMB_SIZE >= sizes[ties.own]
+    may_host = (kinds[ties.other] == _BACKGROUND) | (kinds[ties.other] == _OBJECT) & is_large
+    hosts, shares = _closest(
+        ties._replace(weights=ties.weights * may_host * ~is_crumb[ties.other]), len(sizes)
+    )
+    return is_crumb & (shares > 0), hosts
+
+
+def _closest(ties: _Ties, count: int) -> tuple[np.ndarray, np.ndarray]:
     """For each segment, the neighbour with the most of its affinity to others, and that one's share."""
-    is_border = pairs[:, 0] != pairs[:, 1]
-    first, second = pairs[is_border].astype(np.int64).T
-    keys, places = np.unique(np.r_[first * count + second, second * count + first], return_inverse=True)
-    sums, (own, other) = np.bincount(places, np.tile(affinities[is_border], 2)), np.divmod(keys, count)
+    keys, places = np.unique(ties.own * count + ties.other, return_inverse=True)
+    sums, (own, other) = np.bincount(places, ties.weights), np.divmod(keys, count)
     most, closest = np.zeros(count), np.arange(count)
     np.maximum.at(most, own, sums)
     closest[own[sums == most[own]]] = other[sums == most[own]]

@@ -34,3 +34,26 @@ def test_what_is_whole_or_hangs_between_two_or_floats_stays_and_no_object_joins_
     hierarchy, sources = cupboard(**change)
     assert sources[hierarchy.cut()].tolist() == [9, 9, 9, 9, 4, 5]
     assert sources[hierarchy.cut(2)].tolist() == [9, 9, 9, 9, 7, 7]
+
+
+@pytest.mark.parametrize(
+    ("object_patches", "score", "kind", "host"),
+    [
+        (40, 0.05, BACKGROUND, "object"),
+        (5, 0.05, BACKGROUND, "wall"),
+        (40, 0.3, BACKGROUND, "itself"),
+        (40, 0.05, FLOATER, "itself"),
+    ],
+)
+def test_a_crumb_joins_the_closest_neighbour_that_it_cannot_spoil(object_patches, score, kind, host):
+    """Patch 0 lies between two walls, 1 and 2, and an object, and hangs on none of them."""
+    count = 3 + object_patches
+    merges = np.c_[np.r_[3, count + np.arange(object_patches - 2)], np.arange(4, count)].astype(np.int32)
+    hierarchy = Hierarchy(count, merges, np.full(len(merges), -1, np.float32))
+    scores, kinds = np.full(hierarchy.node_count, 0.9), np.full(hierarchy.node_count, OBJECT)
+    scores[0], kinds[:3] = score, (kind, BACKGROUND, BACKGROUND)
+    pairs, affinities = np.array([[0, 1], [0, 2], [0, 3]]), np.array([1.1, 1, 1.2])
+    hierarchy, sources = adopt_scraps(hierarchy, scores, kinds, pairs, affinities)
+    segments = sources[hierarchy.cut()]
+    assert segments[0] == {"itself": 0, "wall": 1, "object": segments[3]}[host]
+    assert len(set(segments[1:])) == 3
