@@ -15,10 +15,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Edit:
-    """Merge, split, delete or name objects, as the viewer does. The folder's files follow.
-
-    --granularity is kept as the result's own. Several edits may run at once.
-    """
+    """Merge, split, delete or name objects. The folder's files follow, and keep any --granularity."""
 
     result: ResultFolder
     """A result folder."""
