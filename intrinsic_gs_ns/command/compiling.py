@@ -55,7 +55,7 @@ def compiling_ahead() -> Iterator[None]:
 
 def compile_later_stages() -> None:
     """In the order in which segmenting needs them."""
-    from ..graph import Graph
+    from ..graph import symmetric_graph
     from ..graph.leiden import leiden
     from ..rendering import open_frame
     from ..rendering.device import DRAWINGS, trial_scene
@@ -63,7 +63,7 @@ def compile_later_stages() -> None:
     gaussians, camera, labels = trial_scene()
     frame = open_frame(gaussians, camera)
     frame.trace()
-    leiden(Graph(np.arange(3), np.array([1, 0], np.int32), np.ones(2, np.float32)), 0.1, seed=0)
+    leiden(symmetric_graph(np.array([[1], [0]]), np.ones((2, 1))), 0.1, seed=0)
     for drawing in DRAWINGS.values():
         drawing.draw(frame, labels)
 
