@@ -119,9 +119,8 @@ def _over_lower_ground(surface: Surface, seen: np.ndarray, distance: np.ndarray)
     A hole in a glossy floor shows a reflection too, but that ends with the hole.
     """
     sunken = ndimage.binary_opening(surface.sunken, iterations=2)
-    return distance_from(ndimage.binary_propagation(sunken & (distance > RING), mask=sunken)) < distance_from(
-        seen
-    )
+    lower = ndimage.binary_propagation(sunken & (distance > RING), mask=sunken)
+    return distance_from(lower) < distance_from(seen)
 
 
 def _footprints(plane: PlaneMap, body: Gaussians) -> tuple[np.ndarray, np.ndarray]:

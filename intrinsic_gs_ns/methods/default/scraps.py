@@ -58,9 +58,8 @@ def _crumbs(ties: _Ties, sizes: np.ndarray, scores: np.ndarray, kinds: np.ndarra
     is_crumb = (kinds == _BACKGROUND) & (sizes <= c.CRUMB_PATCHES) & (scores < c.OBJECT_SCORE)
     is_large = sizes[ties.other] * c.CRUMB_SIZE >= sizes[ties.own]
     may_host = (kinds[ties.other] == _BACKGROUND) | (kinds[ties.other] == _OBJECT) & is_large
-    hosts, shares = _closest(
-        ties._replace(weights=ties.weights * may_host * ~is_crumb[ties.other]), len(sizes)
-    )
+    may_host &= ~is_crumb[ties.other]
+    hosts, shares = _closest(ties._replace(weights=ties.weights * may_host), len(sizes))
     return is_crumb & (shares > 0), hosts
 
 
