@@ -47,7 +47,8 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     """
     cosine = abs(plane.axes[2] @ up)
     is_level, is_wall = cosine > _LEVEL, cosine < 0.2
-    footprint, contact = _footprints(plane, body)
+    heights = plane.locate(body.means)[:, 2]
+    footprint, contact = _footprints(plane, body, heights)
     distance = distance_from(footprint)
     surface = survey(plane, around, distance)
     free = distance_from(surface.standing) > RIM
@@ -57,18 +58,18 @@ def patch_hole(plane: PlaneMap, body: Gaussians, around: Surroundings, up: np.nd
     least = max(of_ring * ring.sum(), of_free * (ring & free).sum())
     if (ring & clear & surface.flat).sum() <= least:
         return None
-    # The surface may end under the object, as a table does under an overhang, unless a wall hems it in.
     near = distance < LONGEST_SHADOW
     seen = ndimage.binary_opening(surface.covered & near, iterations=2)
-    extent = _hull(seen | contact & _hull(seen | surface.standing & near))
     if np.mean(_over_lower_ground(surface, seen, distance)[footprint]) > 0.5:
         return None
+    # The surface may end under the object, as a table does under an overhang, unless a wall hems it in.
+    extent = _hull(seen | contact & _hull(seen | surface.standing & near))
     solidity = surface.alpha / np.median(surface.alpha[clear & near])
     is_thin = ~surface.covered | (solidity < 0.6)
     if is_wall and (extent & footprint & is_thin).sum() < 0.1 * footprint.sum():
         return None
     bare = extent & (cv2.blur(surface.alpha, (3, 3)) < COVERED) & (distance < RING)
-    rise = float(np.quantile(plane.locate(body.means)[:, 2], 0.98))
+    rise = float(np.quantile(heights, 0.98))
     marks = bare | _shadow(surface.picture, clear, distance, min(LONGEST_SHADOW, 2 * RIM + rise))
     marks = marks & ndimage.binary_propagation(footprint, mask=footprint | marks) | contact
     hole = ndimage.binary_fill_holes(distance_from(marks) <= RIM) & extent
@@ -123,10 +124,9 @@ def _over_lower_ground(surface: Surface, seen: np.ndarray, distance: np.ndarray)
     return distance_from(lower) < distance_from(seen)
 
 
-def _footprints(plane: PlaneMap, body: Gaussians) -> tuple[np.ndarray, np.ndarray]:
+def _footprints(plane: PlaneMap, body: Gaussians, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The cells under the body, and those under its low parts, unless it hangs clear of the plane."""
     footprint = ndimage.binary_fill_holes(plane.outline(body))
-    heights = plane.locate(body.means)[:, 2]
     low = body.take(np.flatnonzero((heights < LOW) & (np.quantile(heights, 0.005) < STANDING)))
     return footprint, _hull(plane.outline(low)) & footprint
 

@@ -68,7 +68,7 @@ class Embeddings:
         return self._gather("objects", ids, [(self._result.key_of(id), up) for id in ids], self._embed)
 
     def _embed_words(self, words: Sequence[str]) -> np.ndarray:
-        """Every result asks for the same rivals, so they are also kept beside the downloaded models."""
+        """Rivals and vocabularies serve many results, so they are also kept beside the downloaded models."""
         from huggingface_hub import cached_assets_path
 
         encoder = self._open()

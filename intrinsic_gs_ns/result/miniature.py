@@ -13,7 +13,7 @@ from .segmentation import Segmentation
 _OPAQUE = 0.7
 """A faint Gaussian that stands for others is made this opaque before it is enlarged, which would blur it."""
 _LEAST_ALPHA = 0.04
-"""Drawing each Gaussian only out to this opacity saves a third of the time, and does not show."""
+"""Drawing each Gaussian only out to this opacity saves a third of the time, and hardly shows."""
 _NEAR = 0.1
 """The farthest near plane, in typical distances from the camera."""
 
