@@ -95,7 +95,7 @@ def stream_threads[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], ahead: int = 4
 ) -> Iterator[Output]:
     """Like `map_threads`, but the caller uses each output while a thread works up to so many `ahead`."""
-    if threading.current_thread().name.startswith(_WORKER):  # the cores are busy already
+    if _is_worker():
         yield from map(function, items)
         return
     threads, pending = thread_count(), deque[Future[Output]]()
@@ -110,6 +110,20 @@ def stream_threads[Item, Output](
                 yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
+    """Two unlike jobs at once, so that one's kernels run during the other's Python. Each may use threads."""
+    if _is_worker() or thread_count() == 1:
+        return first(), second()
+    with serial_blas(), ThreadPoolExecutor(1) as pool:
+        later = pool.submit(second)
+        return first(), later.result()
+
+
+def _is_worker() -> bool:
+    """If so, the cores are busy already."""
+    return threading.current_thread().name.startswith(_WORKER)
 
 
 def run_blocks[Output](

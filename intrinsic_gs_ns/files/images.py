@@ -23,6 +23,7 @@ _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "PPM")
 @contextmanager
 def open_image(source: Path | BinaryIO, pixel_limit: int = MAX_IMAGE_PIXELS) -> Iterator[Image]:
     import PIL.Image
+    import PIL.WebPImagePlugin  # or Pillow would load all of its formats to find this one
 
     try:
         with quietly():

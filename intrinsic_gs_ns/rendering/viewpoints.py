@@ -90,8 +90,9 @@ def plan_views(
         resolved = 1 / (1 + (wanted_pixels / candidate.pixels) ** 2)
         facing = np.clip(1.1 + 1.5 * (fronts.take(candidate.seen, axis=0) @ back), 0, 1)
         worth = resolved * facing * worths[candidate.seen]
-        seen.append(candidate.seen[worth > 0.02])
-        gains.append(worth[worth > 0.02])
+        counts = np.flatnonzero(worth > 0.02)
+        seen.append(candidate.seen[counts].astype(np.intp))
+        gains.append(worth[counts])
     east, north, _ = upright_axes(up) @ backs.T
     sides = np.floor(np.arctan2(north, east) / (2 * np.pi) * len(_SIDES)).astype(int) % len(_SIDES)
     return [candidates[number].view for number in _most_varied(seen, gains, sides, len(blocks), count)]
@@ -169,7 +170,8 @@ def _fronts(candidates: list[_Candidate], backs: np.ndarray, count: int) -> np.n
     """(blocks, 3) the side from which each is seen from afar. Only this tells a hollow thing from a room."""
     sums = np.zeros((count, 4), np.float32)
     for candidate, back in zip(candidates, backs, strict=True):
-        sums[candidate.seen] += np.append(back, np.float32(1)) * np.float32(candidate.distance**2)
+        added = sums.take(candidate.seen, axis=0) + np.append(back, np.float32(1)) * candidate.distance**2
+        sums.view("V16").put(candidate.seen, added.view("V16"))  # whole rows move far faster as bytes
     return sums[:, :3] / (sums[:, 3:] + 1e-30)
 
 
@@ -183,7 +185,7 @@ def _most_varied(
     while queue and len(chosen) < count:
         number = heapq.heappop(queue)[1]
         blocks, worth = seen[number], gains[number]
-        gain = float(worth @ looks[sides[number]].take(blocks) ** -2)
+        gain = float(worth @ (1 / looks[sides[number]].take(blocks) ** 2))
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, number))
         else:

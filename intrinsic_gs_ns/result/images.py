@@ -1,5 +1,6 @@
 """Pictures of labels, and text on pictures."""
 
+import zlib
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -23,7 +24,7 @@ def to_bytes(image: np.ndarray) -> np.ndarray:
 
 def over(blended: np.ndarray, backdrop: tuple[float, float, float]) -> np.ndarray:
     """(H, W, 3) from what `Frame.blend` gives."""
-    return blended[..., :3] + (1 - blended[..., 3:]) * np.array(backdrop, np.float32)
+    return blended @ np.vstack([np.eye(3), np.negative(backdrop)]).astype(np.float32) + np.float32(backdrop)
 
 
 def straight_rgba(blended: np.ndarray) -> np.ndarray:
@@ -102,4 +103,4 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 def write_png(path: Path, image: np.ndarray) -> None:
     """Write (H, W, 3 or 4) uint8, or (H, W) of 8 or 16 bits."""
-    Image.fromarray(image).save(path, compress_level=1)
+    Image.fromarray(image).save(path, compress_level=1, compress_type=zlib.Z_RLE)

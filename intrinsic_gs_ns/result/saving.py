@@ -3,9 +3,9 @@
 import json
 import os
 from collections.abc import Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..files.staging import Locate, locked, refuse_overwriting, staged
 from ..formats.ply import write_ply
 from ..scene import Scene
-from ..threads import map_threads
+from ..threads import map_threads, side_by_side
 from . import layout
 from .arrays import viewing_to_json, write_grouping, write_snapshot
 from .history import History, read_history
@@ -146,14 +146,9 @@ def _survey(folder: Path, locate: Locate, scene: Scene, scene_fingerprint: str) 
 def _write_shown(
     new: Path, result: Segmentation, earlier: tuple[Path, Shown] | None, *, with_pictures: bool
 ) -> Collection[str]:
-    """Pictures are mostly kernels and the rest mostly Python, so the two run side by side."""
     result.objects  # noqa: B018 - computed once, before the threads ask for it
-    with ThreadPoolExecutor(1) as pool:
-        drawing = pool.submit(_write_pictures, new, result) if with_pictures else None
-        files = _write_objects(new, result, earlier, with_pictures=with_pictures)
-        if drawing:
-            drawing.result()
-    return files
+    write = partial(_write_objects, new, result, earlier, with_pictures=with_pictures)
+    return side_by_side(write, partial(_write_pictures, new, result))[0] if with_pictures else write()
 
 
 def _write_objects(

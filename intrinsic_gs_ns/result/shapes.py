@@ -95,7 +95,9 @@ class Shapes:
         if (key := self._extent_key(label)) not in self.known.extents:
             gaussians, rows = self.scene.at(), self.rows[label][~self.haze(label)]
             rows = rows[gaussians.usable[rows]]
-            self.known.extents[key] = measure(gaussians.means[rows], gaussians.opacities[rows], self.up)
+            self.known.extents[key] = measure(
+                gaussians.means.take(rows, axis=0), gaussians.opacities[rows], self.up
+            )
         return self.known.extents[key]
 
     def remember(self, label: int, haze: np.ndarray, bounds: Bounds, box: Box) -> None:
@@ -184,7 +186,7 @@ def measure(means: np.ndarray, opacities: np.ndarray, up: np.ndarray) -> tuple[B
     if not len(means):
         return ([0.0] * 3, [0.0] * 3), Box(np.zeros(3), np.zeros(3), axes)
     points = np.ascontiguousarray(means.T, np.float64)
-    points = points[:, _is_body(axes @ points, opacities)]
+    points = points.compress(_is_body(axes @ points, opacities), axis=1)  # a mask would transpose them
     axes[:2] = _tightest_turn(axes[:2] @ points[:, :: points.shape[1] // _TURN_SAMPLE + 1]) @ axes[:2]
     turned = axes @ points
     low, high = turned.min(axis=1), turned.max(axis=1)

@@ -1,17 +1,20 @@
 """From a scene to patches, and all that is known about them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...graph import nearest_neighbours
 from ...journal import Journal
-from ...rendering.blocks import BLOCK, block_order, make_blocks
+from ...rendering.blocks import BLOCK, Blocks, block_order, make_blocks
+from ...rendering.projection import shapes
 from ...rendering.up import estimate_up
 from ...rendering.viewpoints import block_worths, plan_views
 from ...scene import Gaussians, Scene
 from ...scene.framing import normalised, normalised_camera, robust_bounds
 from ...scene.rotations import upright_axes
+from ...threads import side_by_side
 from . import constants as c
 from .borders import Borders, trace_borders
 from .motion import Poser, follow_patches, with_motion
@@ -57,9 +60,10 @@ def gather_evidence(
         cameras = [
             normalised_camera(camera, centre, radius) for camera in scene.views("train") or scene.cameras
         ]
-        up = estimate_up(gaussians, cameras, scene.up_hint) if scene.up is None else scene.up
-        blocks = make_blocks(gaussians)
-        worths = block_worths(blocks)
+        up, (blocks, worths) = side_by_side(
+            lambda: estimate_up(gaussians, cameras, scene.up_hint) if scene.up is None else scene.up,
+            partial(_prepare_to_draw, gaussians),
+        )
         count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
         views = plan_views(blocks, worths, up, cameras, count, seed)
     with journal.stage("observe"):
@@ -67,12 +71,11 @@ def gather_evidence(
     if not len(observation.rows):
         return None
     with journal.stage("patches"):
-        patches = cut_patches(gaussians, observation, worths[observation.rows // BLOCK], seed, fineness)
-        nearest = np.full(len(rows), -1, np.int32)
-        nearest[observation.rows] = patches.labels
-        unseen = np.flatnonzero(nearest < 0)
-        closest, _ = nearest_neighbours(gaussians.means[observation.rows], 1, gaussians.means[unseen])
-        nearest[unseen] = patches.labels[closest[:, 0]]
+        patches, guides = side_by_side(
+            partial(cut_patches, gaussians, observation, worths[observation.rows // BLOCK], seed, fineness),
+            partial(_nearest_seen, gaussians.means, observation.rows),
+        )
+        nearest = patches.labels[guides]
     with journal.stage("borders"):
         regions = describe_patches(gaussians, observation, patches.labels, upright_axes(up))
         borders = trace_borders(observation.surfaces, nearest, patches, regions, up)
@@ -87,3 +90,19 @@ def gather_evidence(
         paths = follow_patches(gaussians, pose, observation, patches.labels)
         regions = with_motion(regions, paths, upright_axes(up))
     return Evidence(rows, gaussians, pose, up, observation, nearest, regions, borders)
+
+
+def _prepare_to_draw(gaussians: Gaussians) -> tuple[Blocks, np.ndarray]:
+    """The blocks and their worths. It also fills the caches that every view reads."""
+    gaussians.colours, shapes(gaussians)
+    blocks = make_blocks(gaussians)
+    return blocks, block_worths(blocks)
+
+
+def _nearest_seen(means: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """(N,) for each Gaussian, the place in `seen` of itself, or else of the nearest that is there."""
+    places = np.full(len(means), -1, np.int32)
+    places[seen] = np.arange(len(seen))
+    unseen = np.flatnonzero(places < 0)
+    places[unseen] = nearest_neighbours(means.take(seen, axis=0), 1, means.take(unseen, axis=0))[0][:, 0]
+    return places

@@ -4,12 +4,14 @@ Every feature is a ratio or an angle, and looks only at a region and its surroun
 scene's units nor its extent enters. Of a border's two regions, the first is the smaller.
 """
 
+from functools import partial
+from operator import call
 from typing import NamedTuple
 
 import numpy as np
 
 from ...graph import nearest_neighbours
-from ...threads import run_blocks, vector_kernel
+from ...threads import map_threads, run_blocks, vector_kernel
 from .borders import Borders
 from .motion import tracks
 from .regions import Regions
@@ -42,9 +44,15 @@ def measure_patches(patches: Regions, borders: Borders) -> tuple[Regions, Border
         for name, prior in (("contact", 10), ("links", 5))
     ]
     lengths = np.minimum(patches.radii[one], patches.radii[two]) * (np.tanh(3 * sum(shares)) + 0.01)
-    between = _between_patches(patches, borders)
+    patches.principal  # noqa: B018 - computed once, before the threads ask for it
+    jobs = (
+        partial(_patch_traits, patches),
+        partial(_levels, patches),
+        partial(_between_patches, patches, borders),
+    )
+    traits, levels, between = map_threads(call, jobs)
     outline = borders.around(count, lengths) + 1e-30
-    traits = _patch_traits(patches) | {
+    traits |= {
         f"neighbours' {name}": borders.around(count, lengths * between[name]) / outline
         for name in ("alignment", "palette", "convexity")
     }
@@ -52,7 +60,7 @@ def measure_patches(patches: Regions, borders: Borders) -> tuple[Regions, Border
     share = patches.radii[one] / (patches.radii[one] + patches.radii[two])
     places = patches.centres[:, one] * (1 - share) + patches.centres[:, two] * share
     return (
-        patches.with_means(**{_TRAIT + name: values for name, values in traits.items()}, **_levels(patches)),
+        patches.with_means(**{_TRAIT + name: values for name, values in traits.items()}, **levels),
         borders.plus(
             length=lengths,
             pairs=np.ones(len(one)),

@@ -8,7 +8,6 @@ import numpy as np
 from ...files.spool import Spool
 from ...rendering import open_frame
 from ...rendering.blocks import Blocks
-from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
 from ...rendering.viewpoints import View
 from ...scene import Gaussians, RasterRules
@@ -55,14 +54,13 @@ def observe(
         _sample(seen.centres, seen.pixels, surface.colour, surface.inverse_depth, lens, rotation, samples)
         return surface, seen.rows, samples
 
-    gaussians.colours, shapes(gaussians)  # computed once, before the threads ask for them
     surfaces, sums = Spool[Surface](_VIEWS_IN_MEMORY), np.zeros((len(gaussians), 9), np.float32)
     for surface, rows, samples in stream_threads(look, views):
         surfaces.append(surface)
         sum_by(rows, samples, into=sums)
     rows = np.flatnonzero((sums[:, 0] > c.LEAST_PIXELS) & (gaussians.opacities > c.LEAST_OPACITY))
     pixels = sums[rows, 0]
-    means = (sums[rows, 1:8] / pixels[:, None]).astype(np.float32)
+    means = sums.take(rows, axis=0)[:, 1:8] / pixels[:, None]
     # What was only glimpsed counts for less.
     areas = sums[:, 8] / (sums[:, 0] + 1)
     return Observation(surfaces, rows, pixels, means[:, :3], means[:, 3:6], means[:, 6], areas[rows], areas)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...rendering.projection import shapes
 from ...scene import Gaussians
-from ...threads import vector_kernel
+from ...threads import run_blocks, vector_kernel
 from .observe import Observation
 from .sums import Sums, dot, sum_by
 
@@ -75,7 +75,9 @@ class Regions:
     @cached_property
     def principal(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each (3, R): standard deviations from the least, the thinnest axis facing outward, the longest."""
-        variances, axes = np.linalg.eigh(self.covariances.T)
+        matrices = self.covariances.T
+        found = run_blocks(lambda start, stop: np.linalg.eigh(matrices[start:stop]), len(self), block=1024)
+        variances, axes = map(np.concatenate, zip(*found, strict=True))
         thinnest = np.ascontiguousarray(axes[:, :, 0].T)
         thinnest *= np.where(dot(thinnest, self.normals) < 0, -1, 1)
         return np.ascontiguousarray(np.sqrt(variances.clip(1e-30)).T), thinnest, axes[:, :, 2].T

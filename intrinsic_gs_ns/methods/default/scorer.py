@@ -7,6 +7,7 @@ regions update each other in turn, so that a chair's back knows that its seat st
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
+from operator import call
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -59,35 +60,55 @@ def forward(
     gather: Callable[[Array, Array, Array, Array, Array, Array], Array],
     scatter: Callable[[Array, Array, Array, int], Array],
     relu: Callable[[Array], Array],
+    by_rows: Callable[..., Sequence[Array]] = call,
 ) -> Scores:
-    """`gather` gives relu(borders @ matrix + a[first] + b[second]), and `scatter` weighted sums by region."""
+    """`gather` gives relu(borders @ matrix + a[first] + b[second]), and `scatter` weighted sums by region.
+
+    `by_rows` calls a function of tables, and may do so for some of their rows at a time.
+    """
 
     def layer(name: str, values: Array) -> Array:
         return values @ weights[name] + weights[f"{name}.bias"]
 
+    def with_ends(step: int, regions: Array) -> Sequence[Array]:
+        """The regions, and what they tell the borders of which they are the first or the second end."""
+        name = step if step < STEPS else "out"
+        return regions, layer(f"first.{name}", regions), regions @ weights[f"second.{name}"]
+
+    def embedded(table: Array) -> Sequence[Array]:
+        return with_ends(0, layer("regions.1", relu(layer("regions.0", table))))
+
+    def updated(step: int, regions: Array, larger: Array, smaller: Array) -> Sequence[Array]:
+        hidden = layer(f"own.{step}", regions) + larger @ weights[f"larger.{step}"]
+        hidden = hidden + smaller @ weights[f"smaller.{step}"]
+        return with_ends(step + 1, regions + layer(f"update.{step}", relu(hidden)))
+
     first, second, count = features.first, features.second, len(features.regions)
-    regions = layer("regions.1", relu(layer("regions.0", features.regions)))
-    borders = features.borders
+    (regions, a, b), borders = by_rows(embedded, features.regions), features.borders
     for step in range(STEPS):
-        ends = layer(f"first.{step}", regions), regions @ weights[f"second.{step}"]
-        update = gather(borders, weights[f"borders.{step}"], ends[0], first, ends[1], second)
+        update = gather(borders, weights[f"borders.{step}"], a, first, b, second)
         borders = borders + update if step else update
-        hidden = layer(f"own.{step}", regions)
-        hidden = hidden + scatter(borders, first, shares[0], count) @ weights[f"larger.{step}"]
-        hidden = hidden + scatter(borders, second, shares[1], count) @ weights[f"smaller.{step}"]
-        regions = regions + layer(f"update.{step}", relu(hidden))
-    ends = layer("first.out", regions), regions @ weights["second.out"]
-    merge = layer("merge", gather(borders, weights["borders.out"], ends[0], first, ends[1], second))
+        around = scatter(borders, first, shares[0], count), scatter(borders, second, shares[1], count)
+        regions, a, b = by_rows(partial(updated, step), regions, *around)
+    merge = layer("merge", gather(borders, weights["borders.out"], a, first, b, second))
     verdicts = layer("verdicts.1", relu(layer("verdicts.0", regions)))
     return Scores(merge[:, 0], verdicts[:, 0], verdicts[:, 1:])
 
 
 def score(weights: Weights, features: Features) -> Scores:
     shares = border_shares(features)
-    run = partial(forward, features=features, shares=shares, gather=_gather, scatter=_scatter, relu=_relu)
+    steps = {"gather": _gather, "scatter": _scatter, "relu": _relu, "by_rows": _by_rows}
+    run = partial(forward, features=features, shares=shares, **steps)
     is_worth_threads = len(weights) > 1 and len(features.first) > _BLOCK // 4
     each = map_threads(run, weights) if is_worth_threads else list(map(run, weights))
     return Scores(*(np.mean(logits, axis=0) for logits in zip(*each, strict=True)))
+
+
+def _by_rows(function: Callable[..., Sequence[np.ndarray]], *tables: np.ndarray) -> list[np.ndarray]:
+    def some(start: int, stop: int) -> Sequence[np.ndarray]:
+        return function(*(table[start:stop] for table in tables))
+
+    return list(map(np.concatenate, zip(*run_blocks(some, len(tables[0]), block=_BLOCK // 4), strict=True)))
 
 
 def _relu(values: np.ndarray) -> np.ndarray:
