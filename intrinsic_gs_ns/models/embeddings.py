@@ -23,7 +23,7 @@ from .encoder import Encoder, is_downloaded, open_encoder
 
 _CACHE, _ASSETS = "embeddings", "intrinsic-gs-ns"
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_RECIPE = 2
+_RECIPE = 3
 """Raise it when the pictures change, so that stored embeddings are made again."""
 _A_SAVE = 48
 """So many are made between saves, which bounds both the memory and what an interruption loses."""

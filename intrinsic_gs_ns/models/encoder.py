@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,9 @@ from ..options import DEFAULT_MODEL
 
 _PURPOSE = "finding objects by words"
 _WEIGHTS = ("model.safetensors", "model.safetensors.index.json")
-_IMAGES_A_BATCH, _TEXTS_A_BATCH = 4, 16
+_IMAGES_A_BATCH, _TEXTS_A_BATCH = 8, 16
+_SIDE_SHARE = 5 / 7
+"""Of the size that SigLIP was trained at. Half of the tokens find as much, but a third find little."""
 
 
 def is_installed() -> bool:
@@ -57,10 +59,15 @@ class Encoder:
 
     def images(self, images: Sequence[np.ndarray]) -> np.ndarray:
         """(N, D) for (H, W, 3) uint8 pictures."""
-        encode = self._network.get_image_features
+        encode, config, options = self._network.get_image_features, self._network.config, {}
+        if config.model_type == "siglip":
+            patch = config.vision_config.patch_size
+            side = round(_SIDE_SHARE * config.vision_config.image_size / patch) * patch
+            options = {"size": {"height": side, "width": side}}
+            encode = partial(encode, interpolate_pos_encoding=True)
         return np.concatenate(
             [
-                self._run(encode, images=images[start : start + _IMAGES_A_BATCH])
+                self._run(encode, images=images[start : start + _IMAGES_A_BATCH], **options)
                 for start in range(0, len(images), _IMAGES_A_BATCH)
             ]
         )

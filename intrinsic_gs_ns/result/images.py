@@ -24,7 +24,8 @@ def to_bytes(image: np.ndarray) -> np.ndarray:
 
 def over(blended: np.ndarray, backdrop: tuple[float, float, float]) -> np.ndarray:
     """(H, W, 3) from what `Frame.blend` gives."""
-    return blended @ np.vstack([np.eye(3), np.negative(backdrop)]).astype(np.float32) + np.float32(backdrop)
+    colour = np.array(backdrop, np.float32)
+    return blended @ np.vstack([np.eye(3, dtype=np.float32), -colour]) + colour
 
 
 def straight_rgba(blended: np.ndarray) -> np.ndarray:

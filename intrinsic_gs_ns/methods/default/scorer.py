@@ -97,8 +97,10 @@ def forward(
 
 def score(weights: Weights, features: Features) -> Scores:
     shares = border_shares(features)
-    steps = {"gather": _gather, "scatter": _scatter, "relu": _relu, "by_rows": _by_rows}
-    run = partial(forward, features=features, shares=shares, **steps)
+
+    def run(network: Network) -> Scores:
+        return forward(network, features, shares, _gather, _scatter, _relu, _by_rows)
+
     is_worth_threads = len(weights) > 1 and len(features.first) > _BLOCK // 4
     each = map_threads(run, weights) if is_worth_threads else list(map(run, weights))
     return Scores(*(np.mean(logits, axis=0) for logits in zip(*each, strict=True)))
