@@ -52,7 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        gc.freeze()  # or the exit spends a tenth of a short run on numba's objects
+        if "torch" not in sys.modules:  # whose extensions would report what is frozen as leaks
+            gc.freeze()  # or the exit spends a tenth of a short run on numba's objects
     return 0
 
 

@@ -43,9 +43,9 @@ _NO_THINGS = (
 """Rivals that scraps and background look like. They name nothing."""
 _LEAST_ROWS = {"object": 50, "background": 1000}
 """A smaller segment is a blur from any side."""
-_PICTURE_WEIGHTS = np.array([0.3, 0.7], np.float32)
-"""Of an object alone, and among its surroundings, where it looks more like a photograph."""
-_MATCH, _SURE, _BEHIND_THE_BEST = -3.8, -1.0, 2.0
+_PICTURE_WEIGHTS = {"object": (0.3, 0.7), "background": (1.0, 0.0)}
+"""Alone, and in its surroundings, where an object looks like a photograph but a floor like its furniture."""
+_MATCH, _SURE, _BEHIND_THE_BEST = -3.6, -1.0, 2.0
 """Margins. No object has to keep up with a best match that is more than sure."""
 _ALIKE, _LIKENESS = 0.4, 3.0
 """The cosine to the best match from which an object gains, and how much margin a unit of it is worth."""
@@ -183,7 +183,8 @@ def _drawable(result: Result) -> list[SceneObject]:
 
 
 def _looks(embeddings: Embeddings, entries: list[SceneObject]) -> np.ndarray:
-    return unit(_PICTURE_WEIGHTS @ embeddings.of_objects([entry.id for entry in entries]))
+    weights = np.array([_PICTURE_WEIGHTS[entry.kind] for entry in entries], np.float32)
+    return unit(np.vecmat(weights, embeddings.of_objects([entry.id for entry in entries])))
 
 
 def _margins(embeddings: Embeddings, looks: np.ndarray, texts: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from PIL import Image
 from intrinsic_gs_ns import DEMO, InputError, find, load_result, name_objects, segment
 from intrinsic_gs_ns.command import main
 from intrinsic_gs_ns.models import DEFAULT_MODEL, is_downloaded, matching_ids
+from intrinsic_gs_ns.models.embeddings import Embeddings
 from intrinsic_gs_ns.models.encoder import Encoder
 from intrinsic_gs_ns.rendering import open_frame
 
@@ -145,3 +146,21 @@ def test_a_folder_that_is_no_model_gets_one_line_and_its_code_is_not_run(demo, t
 def test_importing_the_package_needs_no_torch():
     code = "import sys, intrinsic_gs_ns.models as m; m.is_downloaded(); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_the_background_does_not_match_a_toy_that_fills_its_surroundings(demo, ids, monkeypatch):
+    embed = Embeddings.of_objects
+
+    def beside_the_toy(self, wanted):
+        embeddings = embed(self, wanted)
+        embeddings[:, 1] = embed(self, [ids["toy train"]])[0, 1]
+        return embeddings
+
+    monkeypatch.setattr(Embeddings, "of_objects", beside_the_toy)
+    assert {demo.object(match.id).kind for match in find(demo, "toy train")} == {"object"}
+
+
+def test_the_command_says_nothing_as_it_exits(demo):
+    command = [sys.executable, "-m", "intrinsic_gs_ns", "find", str(demo.folder), "ball"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stderr.splitlines() == [f"load {DEFAULT_MODEL} ..."]
