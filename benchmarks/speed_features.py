@@ -15,8 +15,8 @@ from speed_tools import Cost, megabytes, print_row, timed
 import intrinsic_gs_ns as igs
 from intrinsic_gs_ns.evaluation import evaluate_labels
 from intrinsic_gs_ns.graph import spatial_order
+from intrinsic_gs_ns.methods.up import estimate_up
 from intrinsic_gs_ns.rendering import open_frame
-from intrinsic_gs_ns.rendering.up import estimate_up
 from intrinsic_gs_ns.rendering.viewpoints import virtual_cameras
 from intrinsic_gs_ns.scene import Camera, Gaussians
 

@@ -10,7 +10,7 @@ import numpy as np
 from intrinsic_gs_ns import Scene, read_scene
 from intrinsic_gs_ns.formats.ply import write_ply
 from intrinsic_gs_ns.graph import spatial_order
-from intrinsic_gs_ns.rendering.up import estimate_up
+from intrinsic_gs_ns.methods.up import estimate_up
 from intrinsic_gs_ns.scene import Gaussians
 from intrinsic_gs_ns.scene.framing import robust_bounds
 from intrinsic_gs_ns.scene.rotations import upright_axes

@@ -2,7 +2,7 @@
 
 import pickle
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +14,15 @@ from intrinsic_gs_ns import InputError
 from intrinsic_gs_ns.methods.default.scorer import WEIGHTS_FILE, Weights
 from intrinsic_gs_ns.threads import map_threads, serial_blas
 
+from . import up
 from .capture import generate
 from .examples import Example, Patched, collect_examples, find_patches, guess_background
 from .furniture import sample_libraries
 from .report import report
 from .train import fresh_model, train
-from .truth import read_labelled, scene_folders, varied
+from .truth import Labelled, read_labelled, scene_folders, varied
 
+Arrays = Mapping[str, np.ndarray]
 _VARIANTS = 6
 _LABELLED_SHARE = 0.6
 """Of the examples in the last stage. The generated ones keep it from forgetting what no capture shows."""
@@ -38,7 +40,8 @@ def main(
     seeds: int = 3,
     folds: int = 5,
     one_capture: tuple[str, ...] = (),
-    output: Path = WEIGHTS_FILE,
+    only_up: bool = False,
+    output: Path = WEIGHTS_FILE.parents[1],
 ) -> None:
     """Fit on generated and labelled scenes, write the weights, and print left-out scores.
 
@@ -54,7 +57,8 @@ def main(
         seeds: How many sets of views to take of each labelled scene.
         folds: Into how many groups the captures are dealt. Each is left out of one fit.
         one_capture: Scenes that show the same capture, though their own files do not say so.
-        output: Where the weights fitted on everything go.
+        only_up: Fit the network that finds up, and not the scorer.
+        output: The weights fitted on everything go to `default/` and `up/` in this folder.
     """
     cached = partial(_cached, cache)
     paths = [path for folder in folders for path in scene_folders(folder)]
@@ -62,14 +66,39 @@ def main(
     if not (paths and models):
         raise InputError(f"{furniture} holds no .sh3f library" if paths else "no labelled scene was found")
 
+    def generate_one(seed: int) -> Labelled:
+        return generate(models, seed, lone=seed >= scenes)
+
     def generated(seed: int) -> Patched | None:
         fineness = np.random.default_rng(seed).uniform(0.7, 2.2)
-        return cached(
-            f"generated-{seed}",
-            lambda: find_patches(generate(models, seed, lone=seed >= scenes), seed, fineness),
-        )
+        return cached(f"generated-{seed}", lambda: find_patches(generate_one(seed), seed, fineness))
 
     torch.set_num_threads(1)  # whole fits run side by side instead
+    print("Fitting up", file=sys.stderr)
+
+    def stances(name: str, make: Callable[[], Labelled], seed: int = 0) -> list[up.Stance]:
+        return cached(f"up-{name}", lambda: up.examples_of(make(), seed))
+
+    made = map_threads(
+        lambda seed: stances(f"generated-{seed}", partial(generate_one, seed), seed),
+        range(0, scenes + subjects, 2),
+    )
+    real = map_threads(lambda path: stances(_name(path), partial(read_labelled, path)), paths)
+    captures = [
+        one_capture[0] if path.name in one_capture else examples[0].capture
+        for path, examples in zip(paths, real, strict=True)
+    ]
+    scene_folds = list(map(_deal(captures, folds).__getitem__, captures))
+
+    def save(part: str, everything: Arrays, *left_out: Arrays) -> None:
+        _save(output / part / "weights.npz", everything)
+        for path, fold in zip(paths, scene_folds, strict=True):
+            _save(cache / "left-out" / part / f"{path.name}.npz", left_out[fold])
+
+    save("up", *up.fit(made, real, scene_folds, steps * 3 // 4))
+    if only_up:
+        return
+
     print("Fitting to generated scenes", file=sys.stderr)
     makers = [partial(generated, seed) for seed in range(scenes + subjects)]
     # Each stage learns from the merges that the last one makes, and so from its mistakes.
@@ -84,31 +113,30 @@ def main(
     print("Fitting to labelled scenes", file=sys.stderr)
     teacher = [member.raw_weights() for member in members[:2]]
 
-    def labelled(path: Path) -> tuple[str, list[Example]]:
-        patched = cached(f"{path.parent.name}-{path.name}-{seeds}", partial(_patch_labelled, path, seeds))
+    def labelled(path: Path) -> list[Example]:
+        patched = cached(f"{_name(path)}-{seeds}", partial(_patch_labelled, path, seeds))
         guessed = [partial(guess_background, patches, teacher[1:] or teacher) for patches in patched]
-        return one_capture[0] if path.name in one_capture else patched[0].capture, _collect(
-            guessed, teacher[:1]
-        )
+        return _collect(guessed, teacher[:1])
 
-    captures, pools = zip(*map_threads(labelled, paths), strict=True)
-    fold_of = _deal(list(captures), folds)
+    pools = map_threads(labelled, paths)
 
-    def fit_without(fold: int | None) -> Weights:
-        kept = [pool for capture, pool in zip(captures, pools, strict=True) if fold_of[capture] != fold]
+    def fit_without(fold: int | None) -> Arrays:
+        kept = [pool for own, pool in zip(scene_folds, pools, strict=True) if own != fold]
         mix = [(examples, 1 - _LABELLED_SHARE), *((pool, _LABELLED_SHARE / len(kept)) for pool in kept)]
-        return [
+        tuned = [
             train(member, mix, steps // 5, 2e-3, seed=seed).raw_weights()
             for seed, member in enumerate(members)
         ]
+        return {name: np.array([network[name] for network in tuned], "f2") for name in tuned[0]}
 
-    everything, *left_out = map_threads(fit_without, [None, *range(folds)])
-    _save(output, everything)
-    for path, capture in zip(paths, captures, strict=True):
-        _save(cache / "left-out" / f"{path.name}.npz", left_out[fold_of[capture]])
+    save("default", *map_threads(fit_without, [None, *range(folds)]))
     for folder in folders:
         print(f"\n{folder.name}, each capture left out of its fit:", flush=True)
         report(folder, seeds, cache / "left-out")
+
+
+def _name(scene: Path) -> str:
+    return f"{scene.parent.name}-{scene.name}"
 
 
 def _cached[Value](cache: Path, name: str, make: Callable[[], Value]) -> Value:
@@ -146,11 +174,9 @@ def _deal(captures: list[str], folds: int) -> dict[str, int]:
     return fold_of
 
 
-def _save(file: Path, weights: Weights) -> None:
+def _save(file: Path, arrays: Arrays) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(
-        file, **{name: np.array([network[name] for network in weights], "f2") for name in weights[0]}
-    )
+    np.savez_compressed(file, **arrays)
 
 
 if __name__ == "__main__":

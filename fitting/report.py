@@ -9,11 +9,17 @@ import tyro
 
 from intrinsic_gs_ns import DefaultSettings, PaperSettings, Result, Scene, evaluate, read_scene, segment
 from intrinsic_gs_ns.journal import Journal
+from intrinsic_gs_ns.methods import up
 from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
 from intrinsic_gs_ns.threads import serial_blas
 
 from .truth import RIGHT, read_labelled, scene_folders
+
+
+class Fitted(NamedTuple):
+    scorer: Weights
+    up: up.UpWeights
 
 
 class Score(NamedTuple):
@@ -31,16 +37,16 @@ def mask_segments(result: Result, folder: Path) -> tuple[np.ndarray, np.ndarray]
     return np.array([s.iou for s in scored]), np.array([s.labels[0] if s.labels else 0 for s in scored])
 
 
-def segment_with(scene: Scene, seed: int, weights: Weights) -> Result:
+def segment_with(scene: Scene, seed: int, fitted: Fitted) -> Result:
     with serial_blas():
-        grouping = group(
-            scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), weights=weights
-        )
+        found = up.estimate_up(scene.at(), scene.views("train") or scene.cameras, scene.up_hint, fitted.up)
+        upright, settings = replace(scene, up=found), DefaultSettings()
+        grouping = group(upright, settings, seed=seed, device="cpu", journal=Journal(), weights=fitted.scorer)
     return Result(scene, grouping)
 
 
 def score_scene(
-    folder: Path, seeds: int, method: Weights | PaperSettings, results: Path | None = None
+    folder: Path, seeds: int, method: Fitted | PaperSettings, results: Path | None = None
 ) -> list[Score]:
     """The method is given only what a user has: not even the true up."""
     labelled = None if (folder / "model").is_dir() else read_labelled(folder)
@@ -85,8 +91,8 @@ def report(
     Args:
         folder: Holds labelled scenes, one to a folder.
         seeds: How many seeds to average over.
-        weights: A folder with SCENE.npz for each scene, such as `left-out` in a fit's cache. The default is
-            the weights that ship, which flatter the scenes that they were fitted to.
+        weights: The folder `left-out` in a fit's cache. The default is the weights that ship, which flatter
+            the scenes that they were fitted to.
         results: Save the first seed's result of each scene here, for the benchmarks that start from one.
         paper: Score the paper's method instead, at this resolution and without its boundary term.
     """
@@ -99,8 +105,11 @@ def report(
     )
 
 
-def weights_for(scene: Path, folder: Path | None) -> Weights:
-    return load_weights(folder / f"{scene.name}.npz") if folder else load_weights()
+def weights_for(scene: Path, folder: Path | None) -> Fitted:
+    if folder is None:
+        return Fitted(load_weights(), up.load_weights())
+    name = f"{scene.name}.npz"
+    return Fitted(load_weights(folder / "default" / name), up.load_weights(folder / "up" / name))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from fitting.capture import generate
 from fitting.furniture import sample_libraries
 from fitting.truth import BACKGROUND, IGNORED, OBJECT, UNKNOWN, Labelled
 from intrinsic_gs_ns.formats.ply import write_ply
+from intrinsic_gs_ns.methods import up
 from intrinsic_gs_ns.methods.default.scorer import load_weights
 
 MODELS = {"Cup": 15, "Chair": 80, "Table": 120, "Pendant plant": 60, "Pine tree": 300}
@@ -71,7 +72,8 @@ def test_the_command_learns_to_segment_a_capture_that_it_left_out(library, tmp_p
         json.dumps({"up": UP.tolist(), "objects": [{"id": n} for n in (1, 2, 3)]})
     )
     options = {"scenes": 5, "subjects": 1, "networks": 1, "steps": 240, "seeds": 1, "folds": 1}
-    main([folder.parent], tmp_path / "cache", library, **options, output=tmp_path / "weights.npz")
-    assert load_weights(tmp_path / "weights.npz")[0].keys() == load_weights()[0].keys()
+    main([folder.parent], tmp_path / "cache", library, **options, output=tmp_path)
+    assert load_weights(tmp_path / "default/weights.npz")[0].keys() == load_weights()[0].keys()
+    assert up.load_weights(tmp_path / "up/weights.npz").keys() == up.load_weights().keys()
     row = next(line for line in capsys.readouterr().out.splitlines() if line.startswith("| toys"))
     assert float(row.split("|")[2]) > 0.4

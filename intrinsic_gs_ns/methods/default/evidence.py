@@ -9,12 +9,12 @@ from ...graph import nearest_neighbours
 from ...journal import Journal
 from ...rendering.blocks import BLOCK, Blocks, block_order, make_blocks
 from ...rendering.projection import shapes
-from ...rendering.up import estimate_up
 from ...rendering.viewpoints import block_worths, plan_views
 from ...scene import Gaussians, Scene
 from ...scene.framing import normalised, normalised_camera, robust_bounds
 from ...scene.rotations import upright_axes
 from ...threads import side_by_side
+from ..up import estimate_up
 from . import constants as c
 from .borders import Borders, trace_borders
 from .motion import Poser, follow_patches, with_motion

@@ -8,11 +8,11 @@ from ...errors import InputError
 from ...graph import Graph, contract
 from ...graph.leiden import leiden
 from ...journal import Journal
-from ...rendering.up import estimate_up
 from ...rendering.viewpoints import virtual_cameras
 from ...scene import Camera, Scene
 from ...scene.framing import robust_bounds
 from ..grouping import KINDS, Grouping
+from ..up import estimate_up
 from . import solvers
 from .graph import affinity_graph
 from .long_range import follow_communities, merge_groups
