@@ -1,7 +1,6 @@
 """The pictures to judge a run by, and to find an object's id in."""
 
 from functools import partial
-from operator import call
 
 import numpy as np
 
@@ -20,9 +19,8 @@ _FILES = ("overview.png", "objects.png", "plan.png")
 _VIEWS = 3
 _LONGEST_SIDE = 400
 _GAP = 4
-_SHARE_DRAWN, _DRAWN = 0.45, (300_000, 1_500_000)
-"""Of a scene's Gaussians, and the least and the most. A view has only some 120,000 pixels."""
-_LEAST_IN_PLAN = 60_000
+_LEAST_GAUSSIANS, _SHARE_DRAWN = 60_000, 0.2
+_MOST_GAUSSIANS = 1_500_000
 _SPECK = 1 / 3000
 """Objects with less of the plan's Gaussians get no number, which would hide those of their neighbours."""
 _PLAN_CELLS = 32
@@ -33,14 +31,14 @@ _PAPER = (0.13, 0.13, 0.14)
 
 def pictures(result: Segmentation) -> dict[str, np.ndarray]:
     """(H, W, 3) uint8 images of the middle time, by their file names."""
-    sharp = Miniature.of(result, None, int(np.clip(_SHARE_DRAWN * len(result.labels), *_DRAWN)))
-    if not len(sharp.rows):  # everything was deleted
+    miniature = Miniature.of(result, None, max(_LEAST_GAUSSIANS, int(_SHARE_DRAWN * len(result.labels))))
+    if not len(miniature.rows):  # everything was deleted
         return dict.fromkeys(_FILES, np.zeros((1, 1, 3), np.uint8))
-    miniature = sharp.thinned(max(len(sharp.rows) // 2, _LEAST_IN_PLAN))
+    sharp = Miniature.of(result, None, _MOST_GAUSSIANS)
     cameras = best_views(miniature, _VIEWS, _timely_cameras(result.scene))
     # The sheet is mostly Python, so it runs well beside the views' kernels.
     jobs = [partial(object_sheet, miniature), *(partial(_view, sharp, camera) for camera in cameras)]
-    sheet, *rows, plan = map_threads(call, [*jobs, partial(_plan, miniature)])
+    sheet, *rows, plan = map_threads(lambda job: job(), [*jobs, partial(_plan, miniature)])
     width = max(row.shape[1] for row in rows)
     views = np.vstack([_pad(row, 0, width - row.shape[1]) for row in rows])
     return dict(zip(_FILES, (views, sheet, plan), strict=True))
