@@ -12,14 +12,15 @@ from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods import up
 from intrinsic_gs_ns.methods.default.pipeline import group
 from intrinsic_gs_ns.methods.default.scorer import Weights, load_weights
+from intrinsic_gs_ns.methods.networks import Network
 from intrinsic_gs_ns.threads import serial_blas
 
 from .truth import RIGHT, read_labelled, scene_folders
 
 
 class Fitted(NamedTuple):
-    scorer: Weights
-    up: up.UpWeights
+    weights: Weights
+    up_weights: Network
 
 
 class Score(NamedTuple):
@@ -39,9 +40,9 @@ def mask_segments(result: Result, folder: Path) -> tuple[np.ndarray, np.ndarray]
 
 def segment_with(scene: Scene, seed: int, fitted: Fitted) -> Result:
     with serial_blas():
-        found = up.estimate_up(scene.at(), scene.views("train") or scene.cameras, scene.up_hint, fitted.up)
-        upright, settings = replace(scene, up=found), DefaultSettings()
-        grouping = group(upright, settings, seed=seed, device="cpu", journal=Journal(), weights=fitted.scorer)
+        grouping = group(
+            scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), **fitted._asdict()
+        )
     return Result(scene, grouping)
 
 

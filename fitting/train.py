@@ -1,4 +1,4 @@
-"""Gradient descent on the scorer's weights."""
+"""The scorer's weights: their shapes, and their loss."""
 
 from dataclasses import dataclass
 
@@ -7,32 +7,29 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, relu
 
 from intrinsic_gs_ns.methods.default.features import Features
-from intrinsic_gs_ns.methods.default.scorer import STEPS, Network, border_shares, forward
+from intrinsic_gs_ns.methods.default.scorer import STEPS, border_shares, forward
+from intrinsic_gs_ns.methods.networks import Network
 
+from .descent import DROPPED, Scaling, descend, for_raw_features
 from .examples import Example
 
 _REGION_WIDTH, _BORDER_WIDTH = 96, 64
 _BORDERS_A_BATCH = 5000
-_DROPPED = 0.1
-"""The share of the features that an example hides, since any one may mislead on a real capture."""
-_INPUTS = {"regions.0": "regions", "borders.0": "borders"}
+_INPUTS = {"regions": ("regions.0", "regions.0.bias"), "borders": ("borders.0", "first.0.bias")}
+"""For each table, the matrix that reads it and the bias that follows."""
 
 
 @dataclass(frozen=True)
 class Model:
     """Weights for features that were centred and scaled first."""
 
-    weights: dict[str, torch.Tensor]
-    means: dict[str, np.ndarray]
-    scales: dict[str, np.ndarray]
+    weights: Network
+    scalings: dict[str, Scaling]
 
     def raw_weights(self) -> Network:
         """Rounded as they are shipped."""
-        weights = {name: values.detach().numpy().copy() for name, values in self.weights.items()}
-        for (layer, table), bias in zip(_INPUTS.items(), ("regions.0.bias", "first.0.bias"), strict=True):
-            weights[layer] /= self.scales[table][:, None]
-            weights[bias] -= self.means[table] @ weights[layer]
-        return {name: values.astype(np.float16).astype(np.float32) for name, values in weights.items()}
+        raw = for_raw_features(self.weights, {_INPUTS[table]: own for table, own in self.scalings.items()})
+        return {name: values.astype(np.float16).astype(np.float32) for name, values in raw.items()}
 
 
 def fresh_model(examples: list[Example], seed: int = 0) -> Model:
@@ -40,7 +37,7 @@ def fresh_model(examples: list[Example], seed: int = 0) -> Model:
         table: np.concatenate(
             [getattr(e.features, table) for e in examples[:: len(examples) // 300 + 1]], dtype="f4"
         )
-        for table in _INPUTS.values()
+        for table in _INPUTS
     }
     r, b = _REGION_WIDTH, _BORDER_WIDTH
     biased = {"regions.0": (tables["regions"].shape[1], r), "regions.1": (r, r), "merge": (b, 1)}
@@ -58,8 +55,7 @@ def fresh_model(examples: list[Example], seed: int = 0) -> Model:
         for name, shape in (biased | plain).items()
     }
     weights |= {f"{name}.bias": torch.zeros(shape[1]) for name, shape in biased.items()}
-    means = {name: table.mean(axis=0) for name, table in tables.items()}
-    return Model(weights, means, {name: table.std(axis=0) + 0.05 for name, table in tables.items()})
+    return Model(weights, {name: Scaling(table) for name, table in tables.items()})
 
 
 def train(
@@ -71,36 +67,26 @@ def train(
     seed: int = 0,
 ) -> Model:
     """Draw from each pool of examples by its share. `noise` shifts features, as another trainer would."""
-    weights = {name: values.detach().clone().requires_grad_() for name, values in start.weights.items()}
-    optimiser = torch.optim.AdamW(weights.values(), rate, weight_decay=0.05, fused=True)
     random = np.random.default_rng(seed)
     examples = [example for pool, _ in pools for example in pool]
     chances = np.concatenate([np.full(len(pool), share / max(len(pool), 1)) for pool, share in pools])
     drawn = iter(random.choice(len(examples), steps * 100, p=chances / chances.sum()))
-    for step in range(steps):
+
+    def loss(weights: Network) -> torch.Tensor:
         batch: list[Example] = []
         while sum(len(example.merge) + 50 for example in batch) < _BORDERS_A_BATCH:
             batch.append(examples[next(drawn)])
-        optimiser.param_groups[0]["lr"] = rate * min((step + 1) / 40, 1 - step / steps)
-        optimiser.zero_grad()
-        _loss(weights, start, batch, noise, random).backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimiser.step()
-    return Model(weights, start.means, start.scales)
+        return _loss(Model(weights, start.scalings), batch, noise, random)
+
+    return Model(descend(start.weights, loss, steps, rate), start.scalings)
 
 
-def _loss(
-    weights: dict[str, torch.Tensor],
-    model: Model,
-    batch: list[Example],
-    noise: float,
-    random: np.random.Generator,
-) -> torch.Tensor:
+def _loss(model: Model, batch: list[Example], noise: float, random: np.random.Generator) -> torch.Tensor:
     def table(name: str) -> torch.Tensor:
-        parts, means, scales = [], model.means[name], model.scales[name]
+        parts, means, scales = [], model.scalings[name].means, model.scalings[name].scales
         for example in batch:
             shift = torch.from_numpy(noise * random.standard_normal(len(means), "f4"))
-            gain = torch.from_numpy((random.random(len(means)) > _DROPPED) / scales)
+            gain = torch.from_numpy((random.random(len(means)) > DROPPED) / scales)
             values = torch.from_numpy(getattr(example.features, name)).float()
             parts.append((values - torch.from_numpy(means)) * gain + shift)
         return torch.cat(parts)
@@ -114,7 +100,7 @@ def _loss(
     features = Features(table("regions"), table("borders"), first, second, lengths)
     shares = [torch.from_numpy(share)[:, None] for share in border_shares(features)]
     features = features._replace(first=torch.from_numpy(first), second=torch.from_numpy(second))
-    scores = forward(weights, features, shares, _gather, _scatter, relu)
+    scores = forward(model.weights, features, shares, _gather, _scatter, relu)
     merge, whole, kind = (
         torch.from_numpy(np.concatenate(answers)) for answers in list(zip(*batch, strict=True))[1:]
     )

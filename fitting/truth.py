@@ -64,6 +64,12 @@ def scene_folders(folder: Path) -> list[Path]:
     )
 
 
+def capture_of(folder: Path) -> str:
+    """Scenes with labels by row may name their source. Any other is a capture of its own."""
+    described = {} if (folder / "model").is_dir() else json.loads((folder / "objects.json").read_bytes())
+    return described.get("source", folder.name).split(",")[0]
+
+
 def read_labelled(folder: Path) -> Labelled:
     """From `scene.*`, `truth.npz` and `objects.json`, or from `model` and a `data` folder with masks."""
     return _from_masks(folder) if (folder / "model").is_dir() else _from_rows(folder)
@@ -96,9 +102,8 @@ def _from_rows(folder: Path) -> Labelled:
     kinds = np.full(256, IGNORED)
     kinds[0], kinds[list(names)] = UNKNOWN, OBJECT
     scene = replace(read_scene(next(folder.glob("scene.*"))), up=np.array(described["up"], float))
-    capture = described.get("source", folder.name).split(",")[0]
     weights, setting = truth["weights"].astype(np.float64), described.get("kind", "")
-    return Labelled(folder.name, capture, scene, truth["labels"], kinds, weights, names, setting)
+    return Labelled(folder.name, capture_of(folder), scene, truth["labels"], kinds, weights, names, setting)
 
 
 def _from_masks(folder: Path) -> Labelled:
@@ -114,4 +119,4 @@ def _from_masks(folder: Path) -> Labelled:
     is_exact = json.loads((folder / "data" / "objects.json").read_bytes())["labels"].startswith("exact")
     kinds = np.array([BACKGROUND if is_exact else UNKNOWN, *[OBJECT] * len(inside), IGNORED])
     labels = np.where(weights > 0.01, shares.argmax(axis=0), len(kinds) - 1)
-    return Labelled(folder.name, folder.name, scene, labels, kinds, weights)
+    return Labelled(folder.name, capture_of(folder), scene, labels, kinds, weights)

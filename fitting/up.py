@@ -1,31 +1,34 @@
 """Fitting the network that finds up, on whole scenes, on crops of them, and on their objects alone."""
 
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from intrinsic_gs_ns.formats.comments import USUAL_UP
-from intrinsic_gs_ns.methods.up import UpWeights, choose_up, estimate_up, forward
+from intrinsic_gs_ns.methods.networks import Network
+from intrinsic_gs_ns.methods.up import choose_up, estimate_up, forward
 from intrinsic_gs_ns.methods.up.cues import Cues, find_cues, likely_axes, seen_along, take_sample
 from intrinsic_gs_ns.scene.rotations import cross, unit
 from intrinsic_gs_ns.threads import map_threads
 
-from .truth import OBJECT, Labelled
+from .corpus import Corpus, cache_name, cached
+from .descent import DROPPED, Scaling, descend, for_raw_features
+from .truth import OBJECT, Labelled, read_labelled
 
 _SORTS = ("whole", "crop", "alone", "crop")
 _ROUNDS = {"labelled": 12, "generated": 2}
 _LEAST_ROWS = 300
 _WIDTH, _BATCH, _PROBES, _RIVALS = 40, 12, 256, 5
-_RATE, _NOISE, _DROPPED = 6e-3, 0.2, 0.1
+_RATE, _NOISE = 6e-3, 0.2
 _RIGHT = np.cos(np.radians(12))
 
 
 class Stance(NamedTuple):
     """One example."""
 
-    capture: str
     sort: str
     cues: Cues
     rivals: np.ndarray
@@ -51,22 +54,28 @@ def examples_of(labelled: Labelled, seed: int = 0) -> list[Stance]:
             kept = distances < np.quantile(distances[kept], 0.95) * np.exp(random.uniform(0.2, 1.8))
         if sample := take_sample(gaussians.take(random.permutation(np.flatnonzero(kept))[:30_000])):
             axes = likely_axes(cues := find_cues(sample))
-            examples.append(Stance(labelled.capture, sort, cues, np.r_[axes, -axes], up))
+            examples.append(Stance(sort, cues, np.r_[axes, -axes], up))
     return examples
 
 
-def fit(
-    generated: list[list[Stance]], labelled: list[list[Stance]], folds: list[int], steps: int
-) -> list[UpWeights]:
-    """Weights from everything, and then without each of the labelled scenes' `folds`. Prints how those do."""
+def fit(corpus: Corpus, steps: int) -> list[Network]:
+    """The weights of each fit in `corpus.left_out`. Prints how they do on what they went without."""
 
-    def without(fold: int | None) -> UpWeights:
-        kept = [scene for scene, own in zip(labelled, folds, strict=True) if own != fold]
-        return _train([list(chain(*scenes)) for scenes in (generated, kept) if scenes], steps)
+    def of_generated(seed: int) -> list[Stance]:
+        return cached(corpus.cache, f"stances-{seed}", lambda: examples_of(corpus.generate(seed), seed))
 
-    everything, *by_fold = map_threads(without, [None, *range(max(folds) + 1)])
+    def of_labelled(path: Path) -> list[Stance]:
+        return cached(corpus.cache, f"stances-{cache_name(path)}", lambda: examples_of(read_labelled(path)))
+
+    generated, labelled = map_threads(of_generated, corpus.seeds[::2]), map_threads(of_labelled, corpus.paths)
+
+    def without(fold: int | None) -> Network:
+        pools = [list(chain(*scenes)) for scenes in (generated, corpus.without(fold, labelled))]
+        return _train([pool for pool in pools if pool], steps)
+
+    everything, *by_fold = map_threads(without, corpus.left_out)
     verdicts: dict[str, list[bool]] = {}
-    for examples, fold in zip(labelled, folds, strict=True):
+    for examples, fold in zip(labelled, corpus.folds, strict=True):
         for example in examples:
             cosine = choose_up(example.cues, by_fold[fold], USUAL_UP) @ example.up
             verdicts.setdefault(example.sort, []).append(cosine > _RIGHT)
@@ -75,7 +84,7 @@ def fit(
     return [everything, *by_fold]
 
 
-def _train(pools: list[list[Stance]], steps: int) -> UpWeights:
+def _train(pools: list[list[Stance]], steps: int) -> Network:
     """Each pool is drawn from as often. Whole scenes count more, since those are what users bring."""
     random, examples = np.random.default_rng(0), [example for pool in pools for example in pool]
     chances = np.array([(2.5 if e.sort == "whole" else 1) / len(pool) for pool in pools for e in pool])
@@ -84,32 +93,21 @@ def _train(pools: list[list[Stance]], steps: int) -> UpWeights:
         drawn = random.choice(len(examples), count, p=chances / chances.sum())
         return np.stack([_question(examples[number], random) for number in drawn])
 
-    rows = (sample := batch(4 * _BATCH)).reshape(-1, sample.shape[-1])
-    means, scales = (
-        rows.mean(axis=0, dtype="f8").astype("f4"),
-        rows.std(axis=0, dtype="f8").astype("f4") + 0.05,
-    )
-    weights = {}
-    for number, shape in enumerate([(len(means), _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, 1)]):
-        start = random.standard_normal(shape, "f4") / shape[0] ** 0.5
-        weights[f"{number}"] = torch.tensor(start, requires_grad=True)
-        weights[f"{number}.bias"] = torch.zeros(shape[1], requires_grad=True)
-    optimiser = torch.optim.AdamW(weights.values(), _RATE, weight_decay=0.05, fused=True)
-    for step in range(steps):
-        # Features are hidden and shifted, as in the scorer's fit.
-        features, shape = batch(_BATCH), (_BATCH, 1, 1, len(means))
-        gains = (random.random(shape) > _DROPPED) / scales
+    sample = batch(4 * _BATCH)
+    scaling, width = Scaling(sample.reshape(-1, sample.shape[-1])), sample.shape[-1]
+    start = {}
+    for number, shape in enumerate([(width, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, 1)]):
+        start[f"{number}"] = torch.tensor(random.standard_normal(shape, "f4") / shape[0] ** 0.5)
+        start[f"{number}.bias"] = torch.zeros(shape[1])
+
+    def loss(weights: Network) -> torch.Tensor:
+        features, shape = batch(_BATCH), (_BATCH, 1, 1, width)
+        gains = (random.random(shape) > DROPPED) / scaling.scales
         features *= gains
-        features += _NOISE * random.standard_normal(shape, "f4") - means * gains
-        optimiser.param_groups[0]["lr"] = _RATE * min((step + 1) / 40, 1 - step / steps)
-        optimiser.zero_grad()
-        (-forward(weights, torch.from_numpy(features), torch.relu).log_softmax(1)[:, 0].mean()).backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), 1.0)
-        optimiser.step()
-    raw = {name: values.detach().numpy() for name, values in weights.items()}
-    raw["0"] /= scales[:, None]
-    raw["0.bias"] -= means @ raw["0"]
-    return raw
+        features += _NOISE * random.standard_normal(shape, "f4") - scaling.means * gains
+        return -forward(weights, torch.from_numpy(features), torch.relu).log_softmax(1)[:, 0].mean()
+
+    return for_raw_features(descend(start, loss, steps, _RATE), {("0", "0.bias"): scaling})
 
 
 def _question(example: Stance, random: np.random.Generator) -> np.ndarray:

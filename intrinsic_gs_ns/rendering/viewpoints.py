@@ -90,9 +90,9 @@ def plan_views(
         resolved = 1 / (1 + (wanted_pixels / candidate.pixels) ** 2)
         facing = np.clip(1.1 + 1.5 * (fronts.take(candidate.seen, axis=0) @ back), 0, 1)
         worth = resolved * facing * worths[candidate.seen]
-        counts = np.flatnonzero(worth > 0.02)
-        seen.append(candidate.seen[counts].astype(np.intp))
-        gains.append(worth[counts])
+        telling = np.flatnonzero(worth > 0.02)
+        seen.append(candidate.seen[telling].astype(np.intp))
+        gains.append(worth[telling])
     east, north, _ = upright_axes(up) @ backs.T
     sides = np.floor(np.arctan2(north, east) / (2 * np.pi) * len(_SIDES)).astype(int) % len(_SIDES)
     return [candidates[number].view for number in _most_varied(seen, gains, sides, len(blocks), count)]

@@ -8,8 +8,9 @@ import pytest
 import trimesh
 from toy_scenes import UP, table_top
 
-from fitting.__main__ import _deal, main
+from fitting.__main__ import main
 from fitting.capture import generate
+from fitting.corpus import deal
 from fitting.furniture import sample_libraries
 from fitting.truth import BACKGROUND, IGNORED, OBJECT, UNKNOWN, Labelled
 from intrinsic_gs_ns.formats.ply import write_ply
@@ -52,7 +53,7 @@ def test_generated_scenes_repeat_and_have_objects_above_a_ground(library, tmp_pa
 
 
 def test_scenes_of_one_capture_share_a_fold():
-    assert _deal(["flat", "a", "flat", "b", "flat", "c"], 2) == {"flat": 0, "a": 1, "b": 1, "c": 1}
+    assert deal(["flat", "a", "flat", "b", "flat", "c"], 2) == [0, 1, 0, 1, 0, 1]
 
 
 def test_an_object_scores_its_best_segment_by_weight_without_ignored_rows():

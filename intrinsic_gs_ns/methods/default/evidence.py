@@ -7,18 +7,18 @@ import numpy as np
 
 from ...graph import nearest_neighbours
 from ...journal import Journal
-from ...rendering.blocks import BLOCK, Blocks, block_order, make_blocks
-from ...rendering.projection import shapes
-from ...rendering.viewpoints import block_worths, plan_views
+from ...rendering.blocks import BLOCK, block_order
+from ...rendering.viewpoints import plan_views
 from ...scene import Gaussians, Scene
 from ...scene.framing import normalised, normalised_camera, robust_bounds
 from ...scene.rotations import upright_axes
 from ...threads import side_by_side
+from ..networks import Network
 from ..up import estimate_up
 from . import constants as c
 from .borders import Borders, trace_borders
 from .motion import Poser, follow_patches, with_motion
-from .observe import Observation, observe
+from .observe import Observation, observe, prepare_to_observe
 from .patches import cut_patches
 from .regions import Regions, describe_patches
 from .settings import DefaultSettings
@@ -47,8 +47,9 @@ def gather_evidence(
     device: str,
     journal: Journal,
     fineness: float = 1.0,
+    up_weights: Network | None = None,
 ) -> Evidence | None:
-    """None if no view shows anything. Fitting varies the `fineness` of the patches."""
+    """None if no view shows anything. Fitting varies the patches' `fineness` and up's weights."""
     with journal.stage("views"):
         middle = scene.at(device=device)
         centre, radius = robust_bounds(middle)
@@ -60,9 +61,9 @@ def gather_evidence(
         cameras = [
             normalised_camera(camera, centre, radius) for camera in scene.views("train") or scene.cameras
         ]
+        find_up = partial(estimate_up, gaussians, cameras, scene.up_hint, up_weights)
         up, (blocks, worths) = side_by_side(
-            lambda: estimate_up(gaussians, cameras, scene.up_hint) if scene.up is None else scene.up,
-            partial(_prepare_to_draw, gaussians),
+            find_up if scene.up is None else lambda: scene.up, partial(prepare_to_observe, gaussians)
         )
         count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
         views = plan_views(blocks, worths, up, cameras, count, seed)
@@ -90,13 +91,6 @@ def gather_evidence(
         paths = follow_patches(gaussians, pose, observation, patches.labels)
         regions = with_motion(regions, paths, upright_axes(up))
     return Evidence(rows, gaussians, pose, up, observation, nearest, regions, borders)
-
-
-def _prepare_to_draw(gaussians: Gaussians) -> tuple[Blocks, np.ndarray]:
-    """The blocks and their worths. It also fills the caches that every view reads."""
-    gaussians.colours, shapes(gaussians)
-    blocks = make_blocks(gaussians)
-    return blocks, block_worths(blocks)
 
 
 def _nearest_seen(means: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -7,9 +7,10 @@ import numpy as np
 
 from ...files.spool import Spool
 from ...rendering import open_frame
-from ...rendering.blocks import Blocks
+from ...rendering.blocks import Blocks, make_blocks
+from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
-from ...rendering.viewpoints import View
+from ...rendering.viewpoints import View, block_worths
 from ...scene import Gaussians, RasterRules
 from ...threads import stream_threads, vector_kernel
 from . import constants as c
@@ -38,6 +39,13 @@ class Observation:
     """(M,) the surface that it makes up, however many views show it."""
     visibility: np.ndarray
     """(N,) the same for every Gaussian."""
+
+
+def prepare_to_observe(gaussians: Gaussians) -> tuple[Blocks, np.ndarray]:
+    """The blocks and their worths. It also fills the caches that each thread's first view would fill anew."""
+    gaussians.colours, shapes(gaussians)
+    blocks = make_blocks(gaussians)
+    return blocks, block_worths(blocks)
 
 
 def observe(

@@ -6,6 +6,7 @@ from ...formats.comments import USUAL_UP
 from ...journal import Journal
 from ...scene import Scene, sigmoid
 from ..grouping import KINDS, Grouping, Hierarchy
+from ..networks import Network
 from . import constants as c
 from .evidence import gather_evidence
 from .features import Features, measure_patches
@@ -24,9 +25,12 @@ def group(
     device: str,
     journal: Journal,
     weights: Weights | None = None,
+    up_weights: Network | None = None,
 ) -> Grouping:
-    """Fitting tries other `weights` than those that ship."""
-    evidence = gather_evidence(scene, settings, seed=seed, device=device, journal=journal)
+    """Fitting tries other weights than those that ship."""
+    evidence = gather_evidence(
+        scene, settings, seed=seed, device=device, journal=journal, up_weights=up_weights
+    )
     if evidence is None:
         journal.notes.append("No view shows a surface, so all Gaussians are one group of floaters.")
         return _one_floater(scene)

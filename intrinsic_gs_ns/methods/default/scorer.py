@@ -5,21 +5,19 @@ regions update each other in turn, so that a chair's back knows that its seat st
 `python -m fitting` writes its weights.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from operator import call
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ...threads import map_threads, run_blocks, vector_kernel
+from ..networks import Array, Network, dense, relu_in_place
 from .features import Features
 from .sums import sum_by
 
-Array = Any
-"""Of numpy when segmenting, and of torch when fitting."""
-Network = Mapping[str, Array]
 Weights = Sequence[Network]
 """Networks that were fitted apart. Their mean errs less than any one."""
 
@@ -66,9 +64,7 @@ def forward(
 
     `by_rows` calls a function of tables, and may do so for some of their rows at a time.
     """
-
-    def layer(name: str, values: Array) -> Array:
-        return values @ weights[name] + weights[f"{name}.bias"]
+    layer = partial(dense, weights)
 
     def with_ends(step: int, regions: Array) -> Sequence[Array]:
         """The regions, and what they tell the borders of which they are the first or the second end."""
@@ -99,7 +95,7 @@ def score(weights: Weights, features: Features) -> Scores:
     shares = border_shares(features)
 
     def run(network: Network) -> Scores:
-        return forward(network, features, shares, _gather, _scatter, _relu, _by_rows)
+        return forward(network, features, shares, _gather, _scatter, relu_in_place, _by_rows)
 
     is_worth_threads = len(weights) > 1 and len(features.first) > _BLOCK // 4
     each = map_threads(run, weights) if is_worth_threads else list(map(run, weights))
@@ -111,10 +107,6 @@ def _by_rows(function: Callable[..., Sequence[np.ndarray]], *tables: np.ndarray)
         return function(*(table[start:stop] for table in tables))
 
     return list(map(np.concatenate, zip(*run_blocks(some, len(tables[0]), block=_BLOCK // 4), strict=True)))
-
-
-def _relu(values: np.ndarray) -> np.ndarray:
-    return np.maximum(values, 0, out=values)
 
 
 def _gather(

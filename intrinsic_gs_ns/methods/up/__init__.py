@@ -1,33 +1,30 @@
 """Which way is up. A small network, which `python -m fitting` fits, weighs the likely directions."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...formats.comments import USUAL_UP
 from ...scene import Camera, Gaussians
 from ...scene.rotations import unit, upright_axes
+from ..networks import Array, Network, dense, relu_in_place
 from .cues import Cues, Sample, find_cues, likely_axes, seen_along, take_sample
-
-UpWeights = Mapping[str, Any]
-"""Of numpy when segmenting, and of torch when fitting."""
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 _ALIGNED, _LEANING, _CAMERAS = 4.0, 2.0, 7.0
 """Log-odds: of an axis that people stand scenes along, of the file's word, and of upright cameras."""
 _Z_UP = np.array([0.0, 0.0, 1.0])
 _BUNCHES = 1.15
-"""An axis is tilted only if heights then bunch so much more. Without a ground, they never do."""
+"""A stated axis is tilted only if heights then bunch so much more. Without a ground, they never do."""
 
 
 def estimate_up(
     gaussians: Gaussians,
     cameras: Sequence[Camera] = (),
     hint: np.ndarray | None = None,
-    weights: UpWeights | None = None,
+    weights: Network | None = None,
 ) -> np.ndarray:
     """(3,) unit. Fitting tries other `weights` than those that ship.
 
@@ -37,16 +34,15 @@ def estimate_up(
     usual, sample = USUAL_UP if hint is None else hint, take_sample(gaussians)
     if sample is None:
         return usual if (held := _held(cameras)) is None else held
-    return _levelled(sample, choose_up(find_cues(sample), weights or load_weights(), usual, cameras))
+    up = choose_up(find_cues(sample), weights or load_weights(), usual, cameras)
+    return _levelled(sample, up, is_stated=bool((np.abs(_stated_axes(usual) @ up) > 1 - 1e-9).any()))
 
 
-def choose_up(
-    cues: Cues, weights: UpWeights, usual: np.ndarray, cameras: Sequence[Camera] = ()
-) -> np.ndarray:
+def choose_up(cues: Cues, weights: Network, usual: np.ndarray, cameras: Sequence[Camera] = ()) -> np.ndarray:
     held = _held(cameras)
-    axes = np.vstack([likely_axes(cues), usual, USUAL_UP, _Z_UP, *([] if held is None else [held])])
+    axes = np.vstack([likely_axes(cues), _stated_axes(usual), *([] if held is None else [held])])
     ups = np.r_[axes, -axes]
-    odds = forward(weights, seen_along(cues, ups), lambda values: np.maximum(values, 0, out=values))
+    odds = forward(weights, seen_along(cues, ups), relu_in_place)
     odds += _ALIGNED * ((ups @ np.array([usual, -usual, USUAL_UP, -USUAL_UP, _Z_UP]).T).max(axis=1) > 0.995)
     # COLMAP's frame is that of a photograph, which looked down a little.
     odds += _LEANING * np.exp(3 * (ups @ usual - 1))
@@ -58,19 +54,21 @@ def choose_up(
 
 
 @cache
-def load_weights(file: Path = WEIGHTS_FILE) -> UpWeights:
+def load_weights(file: Path = WEIGHTS_FILE) -> Network:
     with np.load(file) as archive:
         return dict(archive)
 
 
-def forward(weights: UpWeights, features: Any, relu: Callable[[Any], Any]) -> Any:
+def forward(weights: Network, features: Array, relu: Callable[[Array], Array]) -> Array:
     """(..., C) log-odds from the (..., C, P, F) features of P Gaussians, whose verdicts are averaged."""
+    layer = partial(dense, weights)
+    pooled = relu(layer("1", relu(layer("0", features)))).mean(-2)
+    return layer("3", relu(layer("2", pooled)))[..., 0]
 
-    def layer(number: int, values: Any) -> Any:
-        return values @ weights[f"{number}"] + weights[f"{number}.bias"]
 
-    pooled = relu(layer(1, relu(layer(0, features)))).mean(-2)
-    return layer(3, relu(layer(2, pooled)))[..., 0]
+def _stated_axes(usual: np.ndarray) -> np.ndarray:
+    """(C, 3) the file's own axis and those of the conventions, each once."""
+    return np.array([usual, *(axis for axis in (USUAL_UP, _Z_UP) if abs(axis @ usual) < 1)])
 
 
 def _held(cameras: Sequence[Camera]) -> np.ndarray | None:
@@ -79,7 +77,7 @@ def _held(cameras: Sequence[Camera]) -> np.ndarray | None:
     return unit(mean) if np.linalg.norm(mean) > 0.3 else None
 
 
-def _levelled(sample: Sample, start: np.ndarray) -> np.ndarray:
+def _levelled(sample: Sample, start: np.ndarray, is_stated: bool) -> np.ndarray:
     """The nearby direction along which heights bunch most. A few degrees are a metre across a house."""
 
     def bunching(ups: np.ndarray, step: float) -> np.ndarray:
@@ -91,4 +89,4 @@ def _levelled(sample: Sample, start: np.ndarray) -> np.ndarray:
         tried = unit(up + step * tilts)
         up = tried[bunching(tried, step).argmax()]
     before, after = bunching(np.array([start, up]), 0.01)
-    return start if np.count_nonzero(start) == 1 and after < _BUNCHES * before else up
+    return start if is_stated and after < _BUNCHES * before else up
