@@ -44,11 +44,12 @@ class Example(NamedTuple):
 
 
 def find_patches(labelled: Labelled, seed: int, fineness: float = 1.0) -> Patched | None:
-    evidence = gather_evidence(
+    gathered = gather_evidence(
         labelled.scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), fineness=fineness
     )
-    if evidence is None:
+    if not gathered:
         return None
+    evidence = gathered[0]
     used, labels = np.unique(labelled.labels[evidence.rows], return_inverse=True)
     kinds, areas = labelled.kinds[used], evidence.observation.visibility.astype(np.float64)
     # Labels that no labelled view confirms are guesses.

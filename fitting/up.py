@@ -9,7 +9,7 @@ import torch
 
 from intrinsic_gs_ns.formats.comments import USUAL_UP
 from intrinsic_gs_ns.methods.networks import Network
-from intrinsic_gs_ns.methods.up import choose_up, estimate_up, forward
+from intrinsic_gs_ns.methods.up import estimate_up, forward, weigh_ups
 from intrinsic_gs_ns.methods.up.cues import Cues, find_cues, likely_axes, seen_along, take_sample
 from intrinsic_gs_ns.scene.rotations import cross, unit
 from intrinsic_gs_ns.threads import map_threads
@@ -77,7 +77,8 @@ def fit(corpus: Corpus, steps: int) -> list[Network]:
     verdicts: dict[str, list[bool]] = {}
     for examples, fold in zip(labelled, corpus.folds, strict=True):
         for example in examples:
-            cosine = choose_up(example.cues, by_fold[fold], USUAL_UP) @ example.up
+            ups, odds = weigh_ups(example.cues, by_fold[fold], USUAL_UP)
+            cosine = ups[odds.argmax()] @ example.up
             verdicts.setdefault(example.sort, []).append(cosine > _RIGHT)
     print("Up within 12 degrees, without cameras, each capture left out of its fit:")
     print("; ".join(f"{sort} {np.mean(right):.0%} of {len(right)}" for sort, right in verdicts.items()))

@@ -7,7 +7,7 @@ from toy_scenes import UP, ball, discs, moved, table_top
 
 from intrinsic_gs_ns import Scene, read_scene
 from intrinsic_gs_ns.formats.comments import USUAL_UP
-from intrinsic_gs_ns.methods.up import estimate_up
+from intrinsic_gs_ns.methods.up import estimate_up, guess_up
 from intrinsic_gs_ns.methods.up.cues import Sample, find_cues, seen_along, take_sample
 
 GREY = (0.5, 0.5, 0.5)
@@ -51,6 +51,13 @@ def test_a_hint_does_not_turn_over_a_scene_with_a_ground():
 def test_a_thing_with_no_ground_stands_along_the_hint():
     ways = Rotation.random(3000, random_state=0).apply(UP)
     assert abs(estimate_up(discs(0.5 * ways, ways, GREY), hint=np.array([1.0, 0, 0]))[0]) == 1
+
+
+def test_only_a_scene_that_looks_alike_from_two_sides_has_a_rival():
+    ways = Rotation.random(3000, random_state=0).apply(UP)
+    best, rival = guess_up(discs(0.5 * ways, ways, GREY), (), None)
+    assert best.odds == 0 and -3 < rival.odds <= 0 and best.up @ rival.up < 0.8
+    assert len(guess_up(table_top()[0].gaussians, (), None)) == 1
 
 
 def test_cameras_in_another_frame_do_not_overrule_a_weak_ground(shared):

@@ -49,6 +49,8 @@ MOST_GROWTH = 0.3
 """A region takes several neighbours in one round only while they add less than this share."""
 CUT_POWER, CUT_SIZE_POWER = 2.0, 0.3
 """The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
+WHOLENESS_ODDS = 8.0
+"""Where up is in doubt, each way gains this times the logarithm of that sum."""
 SUBJECT_FAVOUR = 30.0
 """An object's term gains this times its squared share of the scene: what fills a capture is one thing."""
 SURE_ODDS, UNLIKELY_ODDS = 1.5, -0.7

@@ -14,7 +14,7 @@ from ...scene.framing import normalised, normalised_camera, robust_bounds
 from ...scene.rotations import upright_axes
 from ...threads import side_by_side
 from ..networks import Network
-from ..up import estimate_up
+from ..up import Guess, guess_up
 from . import constants as c
 from .borders import Borders, trace_borders
 from .motion import Poser, follow_patches, with_motion
@@ -32,6 +32,7 @@ class Evidence:
     """At the middle time, centred and about one unit across."""
     pose: Poser | None
     up: np.ndarray
+    up_odds: float
     observation: Observation
     nearest_patches: np.ndarray
     """Each Gaussian's own patch, or that of the nearest observed one."""
@@ -48,9 +49,9 @@ def gather_evidence(
     journal: Journal,
     fineness: float = 1.0,
     up_weights: Network | None = None,
-) -> Evidence | None:
-    """None if no view shows anything. Fitting varies the patches' `fineness` and up's weights."""
-    with journal.stage("views"):
+) -> list[Evidence]:
+    """For each likely up from which a view shows anything. Fitting varies `fineness` and `up_weights`."""
+    with journal.stage("up"):
         middle = scene.at(device=device)
         centre, radius = robust_bounds(middle)
         rows = np.flatnonzero(middle.usable & scene.gaussians.usable).astype(np.int32)
@@ -61,36 +62,41 @@ def gather_evidence(
         cameras = [
             normalised_camera(camera, centre, radius) for camera in scene.views("train") or scene.cameras
         ]
-        find_up = partial(estimate_up, gaussians, cameras, scene.up_hint, up_weights)
-        up, (blocks, worths) = side_by_side(
-            find_up if scene.up is None else lambda: scene.up, partial(prepare_to_observe, gaussians)
+        find_up = partial(guess_up, gaussians, cameras, scene.up_hint, up_weights)
+        guesses, (blocks, worths) = side_by_side(
+            find_up if (given := scene.up) is None else lambda: [Guess(given)],
+            partial(prepare_to_observe, gaussians),
         )
         count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
-        views = plan_views(blocks, worths, up, cameras, count, seed)
-    with journal.stage("observe"):
-        observation = observe(gaussians, blocks, views, scene.rules, device)
-    if not len(observation.rows):
-        return None
-    with journal.stage("patches"):
-        patches, guides = side_by_side(
-            partial(cut_patches, gaussians, observation, worths[observation.rows // BLOCK], seed, fineness),
-            partial(_nearest_seen, gaussians.means, observation.rows),
-        )
-        nearest = patches.labels[guides]
-    with journal.stage("borders"):
-        regions = describe_patches(gaussians, observation, patches.labels, upright_axes(up))
-        borders = trace_borders(observation.surfaces, nearest, patches, regions, up)
-    gaussians = replace(gaussians)  # without what was cached for drawing, which is as large again
-    if not (scene.motion and settings.motion):
-        return Evidence(rows, gaussians, None, up, observation, nearest, regions, borders)
+    bare = replace(gaussians)  # without what is cached for drawing, which is as large again
 
     def pose(time: float, some: np.ndarray) -> Gaussians:
         return normalised(scene.at(time, rows[some], device=device), centre, radius)
 
-    with journal.stage("motion"):
-        paths = follow_patches(gaussians, pose, observation, patches.labels)
-        regions = with_motion(regions, paths, upright_axes(up))
-    return Evidence(rows, gaussians, pose, up, observation, nearest, regions, borders)
+    def gather(up: np.ndarray, up_odds: float) -> Evidence | None:
+        with journal.stage("views"):
+            views = plan_views(blocks, worths, up, cameras, count, seed)
+        with journal.stage("observe"):
+            observation = observe(gaussians, blocks, views, scene.rules, device)
+        if not len(seen := observation.rows):
+            return None
+        with journal.stage("patches"):
+            patches, guides = side_by_side(
+                partial(cut_patches, gaussians, observation, worths[seen // BLOCK], seed, fineness),
+                partial(_nearest_seen, gaussians.means, seen),
+            )
+            nearest = patches.labels[guides]
+        with journal.stage("borders"):
+            regions = describe_patches(gaussians, observation, patches.labels, upright_axes(up))
+            borders = trace_borders(observation.surfaces, nearest, patches, regions, up)
+        if moves := scene.motion and settings.motion:
+            with journal.stage("motion"):
+                paths = follow_patches(gaussians, pose, observation, patches.labels)
+                regions = with_motion(regions, paths, upright_axes(up))
+        poser = pose if moves else None
+        return Evidence(rows, bare, poser, up, up_odds, observation, nearest, regions, borders)
+
+    return [evidence for guess in guesses if (evidence := gather(*guess))]
 
 
 def _nearest_seen(means: np.ndarray, seen: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """The default method: Leiden patches, merged and cut by a fitted scorer."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ...formats.comments import USUAL_UP
@@ -8,13 +10,23 @@ from ...scene import Scene, sigmoid
 from ..grouping import KINDS, Grouping, Hierarchy
 from ..networks import Network
 from . import constants as c
-from .evidence import gather_evidence
+from .borders import Borders
+from .evidence import Evidence, gather_evidence
 from .features import Features, measure_patches
 from .label import label_rows
-from .merge import cut_tree, merge_regions, node_kinds, own_kinds
+from .merge import Tree, cut_tree, merge_regions, node_kinds, own_kinds
+from .regions import Regions
 from .scorer import Scores, Weights, load_weights, score
 from .scraps import adopt_scraps
 from .settings import DefaultSettings
+
+
+class _Merged(NamedTuple):
+    evidence: Evidence
+    patches: Regions
+    borders: Borders
+    tree: Tree
+    hierarchy: Hierarchy
 
 
 def group(
@@ -28,26 +40,20 @@ def group(
     up_weights: Network | None = None,
 ) -> Grouping:
     """Fitting tries other weights than those that ship."""
-    evidence = gather_evidence(
+    gathered = gather_evidence(
         scene, settings, seed=seed, device=device, journal=journal, up_weights=up_weights
     )
-    if evidence is None:
+    if not gathered:
         journal.notes.append("No view shows a surface, so all Gaussians are one group of floaters.")
         return _one_floater(scene)
-    row_count, weights = len(scene.gaussians), weights or load_weights()
+    row_count = len(scene.gaussians)
     with journal.stage("merge"):
-        patches, borders = measure_patches(evidence.regions, evidence.borders)
-
-        def judge(features: Features, _: np.ndarray) -> Scores:
-            # The first rounds are the largest, and their merges are plain to one network.
-            is_early = len(features.regions) > c.EARLY_SHARE * len(patches)
-            return score(weights[:1] if is_early else weights, features)
-
-        tree = merge_regions(patches, borders, judge)
+        tried = [_merge(evidence, weights or load_weights()) for evidence in gathered]
+        evidence, patches, borders, tree, cut = max(tried, key=_odds_of_up)
         pairs = np.sort(np.c_[borders.first, borders.second], axis=1).astype(np.int32)
         affinities = borders.sums["length"] / np.median(patches.radii) * sigmoid(tree.patch_odds) + 1e-6
         own = own_kinds(tree)
-        hierarchy, sources = adopt_scraps(cut_tree(tree), tree.scores, own, pairs, affinities)
+        hierarchy, sources = adopt_scraps(cut, tree.scores, own, pairs, affinities)
         kinds = node_kinds(hierarchy, own[sources])
     with journal.stage("label"):
         leaf_of_row, visibility = np.full(row_count, -1, np.int32), np.zeros(row_count, np.float32)
@@ -64,6 +70,25 @@ def group(
         up=evidence.up,
         visibility=visibility,
     )
+
+
+def _merge(evidence: Evidence, weights: Weights) -> _Merged:
+    patches, borders = measure_patches(evidence.regions, evidence.borders)
+
+    def judge(features: Features, _: np.ndarray) -> Scores:
+        # The first rounds are the largest, and their merges are plain to one network.
+        is_early = len(features.regions) > c.EARLY_SHARE * len(patches)
+        return score(weights[:1] if is_early else weights, features)
+
+    tree = merge_regions(patches, borders, judge)
+    return _Merged(evidence, patches, borders, tree, cut_tree(tree))
+
+
+def _odds_of_up(merged: _Merged) -> float:
+    """A bare room looks much the same on its side, but only upright do its things come out whole."""
+    nodes, sizes = np.unique(merged.hierarchy.cut(), return_counts=True)
+    wholeness = merged.tree.scores[nodes] ** c.CUT_POWER @ sizes**c.CUT_SIZE_POWER
+    return merged.evidence.up_odds + c.WHOLENESS_ODDS * np.log(wholeness + 1e-9)
 
 
 def _one_floater(scene: Scene) -> Grouping:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +16,50 @@ from .cues import Cues, Sample, find_cues, likely_axes, seen_along, take_sample
 WEIGHTS_FILE = Path(__file__).with_name("weights.npz")
 _ALIGNED, _LEANING, _CAMERAS = 4.0, 2.0, 7.0
 """Log-odds: of an axis that people stand scenes along, of the file's word, and of upright cameras."""
+_DOUBT, _APART = 3.0, 0.8
+"""A rival is within these log-odds of the likeliest, and its cosine to that is under this."""
 _Z_UP = np.array([0.0, 0.0, 1.0])
 _BUNCHES = 1.15
 """A stated axis is tilted only if heights then bunch so much more. Without a ground, they never do."""
 
 
+class Guess(NamedTuple):
+    up: np.ndarray
+    """(3,) unit."""
+    odds: float = 0.0
+    """Log-odds against the likeliest."""
+
+
 def estimate_up(
-    gaussians: Gaussians,
-    cameras: Sequence[Camera] = (),
-    hint: np.ndarray | None = None,
-    weights: Network | None = None,
+    gaussians: Gaussians, cameras: Sequence[Camera] = (), hint: np.ndarray | None = None
 ) -> np.ndarray:
-    """(3,) unit. Fitting tries other `weights` than those that ship.
+    return guess_up(gaussians, cameras, hint)[0].up
+
+
+def guess_up(
+    gaussians: Gaussians, cameras: Sequence[Camera], hint: np.ndarray | None, weights: Network | None = None
+) -> list[Guess]:
+    """The likeliest up, and then its rival if it has a close one. Fitting tries other `weights`.
 
     Cameras are held roughly upright, and a file may `hint` at up. Either can be in another frame than the
     Gaussians, so they only tip the balance.
     """
     usual, sample = USUAL_UP if hint is None else hint, take_sample(gaussians)
     if sample is None:
-        return usual if (held := _held(cameras)) is None else held
-    up = choose_up(find_cues(sample), weights or load_weights(), usual, cameras)
-    return _levelled(sample, up, is_stated=bool((np.abs(_stated_axes(usual) @ up) > 1 - 1e-9).any()))
+        return [Guess(usual if (held := _held(cameras)) is None else held)]
+    ups, odds = weigh_ups(find_cues(sample), weights or load_weights(), usual, cameras)
+    best, is_stated = odds.argmax(), np.abs(ups @ _stated_axes(usual).T).max(axis=1) > 1 - 1e-9
+    rivals = np.flatnonzero((ups @ ups[best] < _APART) & (odds > odds[best] - _DOUBT))
+    return [
+        Guess(_levelled(sample, ups[way], is_stated[way]), float(odds[way] - odds[best]))
+        for way in [best, *rivals[np.argsort(-odds[rivals])[:1]]]
+    ]
 
 
-def choose_up(cues: Cues, weights: Network, usual: np.ndarray, cameras: Sequence[Camera] = ()) -> np.ndarray:
+def weigh_ups(
+    cues: Cues, weights: Network, usual: np.ndarray, cameras: Sequence[Camera] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The (C, 3) likely directions, and their log-odds."""
     held = _held(cameras)
     axes = np.vstack([likely_axes(cues), _stated_axes(usual), *([] if held is None else [held])])
     ups = np.r_[axes, -axes]
@@ -50,7 +71,7 @@ def choose_up(cues: Cues, weights: Network, usual: np.ndarray, cameras: Sequence
         # A camera that looks down tilts its own up direction, but keeps its x axis level.
         sideways = np.array([camera.world_to_camera[0, :3] for camera in cameras])
         odds += _CAMERAS * ((ups @ held > 0.6) & (np.abs(ups @ sideways.T).mean(axis=1) < 0.2))
-    return ups[odds.argmax()]
+    return ups, odds
 
 
 @cache

@@ -8,7 +8,8 @@ import pytest
 from toy_scenes import UP, Sliding, ball, box, discs, floor, ious, joined, moved, orbit, table_top
 
 from intrinsic_gs_ns import DEMO, DefaultSettings, InputError, evaluate, read_scene, segment
-from intrinsic_gs_ns.methods.default import observe
+from intrinsic_gs_ns.methods.default import evidence, observe
+from intrinsic_gs_ns.methods.up import Guess
 from intrinsic_gs_ns.scene import Camera, Scene
 
 RED = (0.8, 0.1, 0.1)
@@ -30,6 +31,18 @@ def test_touching_things_come_apart_and_the_floor_is_one_background_surface(stil
     assert [entry_of(result, truth == part).kind for part in range(4)] == ["background", *["object"] * 3]
     assert result.labels.min() > 0 and len(result.objects) < 10
     assert result.grouping.up @ UP > 0.99
+
+
+def test_where_up_is_in_doubt_the_way_that_gives_whole_things_wins(still_life, monkeypatch):
+    monkeypatch.setattr(evidence, "guess_up", lambda *_: [Guess(-UP), Guess(UP, -1.0)])
+    result, truth = segment(still_life[0].scene), still_life[1]
+    assert np.array_equal(result.grouping.up, UP) and ious(result.labels, truth).min() > 0.75
+
+
+def test_a_bare_room_that_may_be_on_its_side_is_stood_upright(shared, monkeypatch):
+    side, up = np.array([0.0, 0, 1]), np.array([0.0, -1, 0])
+    monkeypatch.setattr(evidence, "guess_up", lambda *_: [Guess(side), Guess(up, -1.0)])
+    assert np.array_equal(segment(shared / "real/lab_room/scene.sog").grouping.up, up)
 
 
 def test_views_that_wait_on_disk_give_the_same_result(still_life, monkeypatch):

@@ -21,7 +21,7 @@ def test_what_is_hidden_low_inside_an_object_is_the_objects_and_not_the_floors()
 
 
 def test_the_vote_matches_a_plain_count():
-    evidence = gather_evidence(
+    (evidence,) = gather_evidence(
         table_top()[0], DefaultSettings(views=8), seed=0, device="cpu", journal=Journal()
     )
     segments, counts = evidence.nearest_patches % np.int32(2), np.zeros((len(evidence.rows), 2))

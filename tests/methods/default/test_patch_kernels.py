@@ -29,7 +29,9 @@ from intrinsic_gs_ns.scene.rotations import upright_axes
 
 @pytest.fixture(scope="module")
 def evidence():
-    return gather_evidence(table_top()[0], DefaultSettings(views=8), seed=0, device="cpu", journal=Journal())
+    return gather_evidence(table_top()[0], DefaultSettings(views=8), seed=0, device="cpu", journal=Journal())[
+        0
+    ]
 
 
 @pytest.fixture(scope="module")
