@@ -1,7 +1,7 @@
 """From a scene to a result, and from a result and masks to a report."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict, fields, replace
 from importlib import import_module
 from numbers import Integral
 from os import PathLike
@@ -65,7 +65,8 @@ def segment(
         times: (C,) each camera's time in [0, 1], where there is a `pose`.
         pose: For a 4D `splats` dict: takes a time in [0, 1], and returns the entries that differ then.
         preset: "default", "paper", or the settings of either.
-        up: The scene's up direction, as an axis such as "z" or "-y", or a vector. The default is an estimate.
+        up: The scene's up direction, as an axis such as "z" or "-y", or a vector. The default is a correction
+            that `output_dir` holds, or else an estimate.
         granularity: From -4 (finest parts) through 0 (objects) to 4 (coarsest groups).
         seed: The same seed gives the same labels.
         device: "auto", "cpu" or "cuda", for rendering and deformation. The default method takes a GPU
@@ -85,12 +86,13 @@ def segment(
     with journal.stage("read"):
         scene = _open(source, {"data": data, "lod": lod, "without_motion": without_motion}, extras)
         refuse_idle_settings(settings, scene)
-        scene = scene if direction is None else replace(scene, up=direction)
         # Loading torch takes seconds, and a GPU would do only a small part of the default method.
         device = resolve_device("cpu" if (device, name) == ("auto", "default") else device)
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
-            check_folder(absolute(output_dir), scene, scene_fingerprint)
+            corrected = check_folder(absolute(output_dir), scene, scene_fingerprint).up
+            direction = corrected if direction is None else direction
+        scene = scene if direction is None else replace(scene, up=direction)
         scene = check_cameras(scene)
         _count_unusable(scene, device, journal)
     group = import_module(f".methods.{name}.pipeline", __package__).group
@@ -110,6 +112,15 @@ def segment(
             if direction is None or np.allclose(result.up, direction)
             else result.set_up(direction).save()
         )
+
+
+def segment_again(result: Result) -> Result:
+    """A new run like the one that made a result, under its present up. It has no edits and no folder."""
+    origin = result.origin
+    preset = type(resolve_preset(origin.preset)[1])
+    # An earlier release had other settings.
+    known = {field.name: origin.settings.get(field.name, field.default) for field in fields(preset)}
+    return segment(result.scene, preset=preset(**known), up=result.up, seed=origin.seed)
 
 
 def _open(source: Any, options: dict[str, Any], extras: dict[str, Any]) -> Scene:

@@ -94,7 +94,8 @@ def test_unusable_rows_keep_label_0_and_are_counted(splats):
 def test_the_users_up_is_certain_even_over_an_earlier_correction(splats, tmp_path):
     assert segment(splats, up="-y").up.tolist() == [0, -1, 0]
     segment(splats, preset="paper", output_dir=tmp_path).set_up("x").save()
-    assert segment(splats, preset="paper", output_dir=tmp_path).up.tolist() == [1, 0, 0]
+    again = segment(splats, preset="paper", output_dir=tmp_path)
+    assert again.up.tolist() == again.grouping.up.tolist() == [1, 0, 0]
     segment(splats, preset="paper", up=torch.tensor([0, 3, 4]), output_dir=tmp_path)
     assert np.allclose(load_result(tmp_path).up, [0, 0.6, 0.8])
 

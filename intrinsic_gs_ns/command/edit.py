@@ -30,7 +30,8 @@ class Edit:
     kind: Literal["object", "background", "floater"] | None = None
     """Set the kind of each."""
     up: Direction = None
-    """Correct the scene's up direction: x, y, z, minus-x, minus-y, minus-z, or a vector."""
+    """Correct the scene's up direction: x, y, z, minus-x, minus-y, minus-z, or a vector.
+    Segmenting into the folder again then finds the objects under it."""
     undo: Flag = False
     """Take back the last edit, even one from the viewer."""
     redo: Flag = False

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from .guided import guided_split
 from .selection import Selection
 
 _MOST_CLICKS = 30
+_SEGMENTED_AGAIN = "The scene was segmented again. The edits were kept."
 
 
 class Session:
@@ -63,7 +65,7 @@ class Session:
         if latest.grouping is before.grouping and latest.edits == before.edits:
             return problem
         if latest.grouping is not before.grouping:
-            return "The scene was segmented again. The edits were kept."
+            return _SEGMENTED_AGAIN
         if latest.edits and latest.edits[-1] not in before.edits:
             return f"In another program: {corrections.said(latest.edits[-1])}"
         return "Another program undid an edit."
@@ -218,6 +220,13 @@ class Session:
     def set_up(self, up: str | Sequence[float] | np.ndarray | None) -> str:
         """Correct the up direction with an axis or a vector. None brings back the estimate."""
         return self.apply(lambda result: result.set_up(up))
+
+    def take_run(self, run: Result) -> str:
+        """Put the objects of a new run on the same scene under the edits, and save them."""
+        origin = replace(self.result.origin, seconds=run.origin.seconds, notes=run.origin.notes)
+        result = replace(self.result, grouping=run.grouping, origin=origin)
+        self._adopt(result.save(result.folder) if result.folder else result)
+        return _SEGMENTED_AGAIN
 
     def add_rows(self, mask: np.ndarray) -> str:
         """Make the selection and these stray rows one object."""

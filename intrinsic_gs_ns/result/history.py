@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..methods.grouping import KINDS
-from .edits import Delete, Edit, Merge, Rename, Rows, SetKind, SetUp, Split, Step, Suggest
+from .edits import Delete, Edit, Merge, Rename, Rows, SetKind, SetUp, Split, Step, Suggest, single_edits
 from .objects import check_granularity
 
 _FORMAT_VERSION = 2
@@ -26,6 +26,12 @@ class History:
     undone: tuple[Edit, ...] = ()
     """What Redo brings back, the next one last."""
     granularity: float = 0.0
+
+    @property
+    def up(self) -> np.ndarray | None:
+        """(3,) the up direction that the user has set, if any."""
+        corrections = [edit.up for edit in single_edits(self.edits) if isinstance(edit, SetUp)]
+        return np.array(corrections[-1], float) if corrections and corrections[-1] else None
 
     def digest(self) -> str:
         """The same wherever the same objects are shown."""

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..methods.grouping import Grouping
 from ..scene import Scene
-from .edits import Edit, Edited, SetUp, apply_edits, single_edits
+from .edits import Edit, Edited, apply_edits, single_edits
 from .history import History
 from .objects import Cut, SceneObject, check_granularity, cut, describe, kinds_of
 from .origin import Origin
@@ -79,8 +79,7 @@ class Segmentation:
     @property
     def up(self) -> np.ndarray:
         """(3,) the unit up direction: the user's, or else the estimate."""
-        corrections = [edit.up for edit in single_edits(self.edits) if isinstance(edit, SetUp)]
-        return np.array(corrections[-1] if corrections and corrections[-1] else self.grouping.up, float)
+        return np.array(self.grouping.up, float) if (up := self.history.up) is None else up
 
     @cached_property
     def objects(self) -> tuple[SceneObject, ...]:

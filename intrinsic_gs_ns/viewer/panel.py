@@ -14,11 +14,13 @@ import numpy as np
 import viser
 
 from .. import models
+from ..api import segment_again
 from ..editing import Session
 from ..editing.pointer import click, drag
 from ..errors import InputError, printable
 from ..export.fill import Fill
 from ..methods.grouping import COARSEST, FINEST, KINDS
+from ..result import Result
 from ..scene import Gaussians
 from ..scene.scene import MIDDLE_TIME
 from .exporting import FORMATS, SCOPES, Export
@@ -71,6 +73,7 @@ class Panel:
     ) -> None:
         self.server, self.session, self.display = server, session, display
         self._colour, self._playing, self._fills = colour, False, False
+        self._is_segmenting = False
         self._time = MIDDLE_TIME if session.result.scene.motion else None
         self._message = {"message": display.note, "tone": "news"}
         self._clicked: dict[str, int] | None = None
@@ -232,6 +235,8 @@ class Panel:
                 self._focus(page.client, view)
             case {"kind": "flip" | "turn" | "level" | "reset up" as kind, "view": view}:
                 return self._correct_up(kind, view)
+            case {"kind": "segment"}:
+                return self._segment_again()
             case {"kind": "download" | "save" as kind, "scope": scope, "format": format, "exact": exact}:
                 export = Export.of(session, scope, format, time=self._time, exact=exact, fill=self._fills)
                 job = export.save if kind == "save" else partial(export.download, page.client)
@@ -255,6 +260,18 @@ class Panel:
             return session.set_up(surface_normal(surface, camera))
         up = session.result.up
         return session.set_up({"flip": -up, "turn": quarter_turned(up, camera)}.get(kind))
+
+    def _segment_again(self) -> str:
+        def run(result: Result) -> Result:
+            try:
+                return segment_again(result)
+            finally:
+                self._is_segmenting = False
+
+        if not self._is_segmenting:
+            self._is_segmenting = True
+            self.later(partial(run, self.session.result), self.session.take_run)
+        return "Segmenting..."
 
     def _find_by_looks(self, page: Page) -> str | None:
         listing, text = self._entries(), self._searches[page].text
@@ -346,6 +363,7 @@ class Panel:
             "time": self._time,
             "colour": self._colour,
             "up": up,
+            "turned": not np.allclose(up, result.grouping.up),
         }
         self.server.flush()
 

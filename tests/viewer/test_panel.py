@@ -1,13 +1,16 @@
 """The panel's actions, without a browser."""
 
 import io
+import shutil
 import zipfile
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from scripted_page import ScriptedPage
+from toy_scenes import UP, table_top
 from viewer_scenes import BALL, ball_on_a_floor, balls_in, six_balls
 
 from intrinsic_gs_ns import Scene, export_objects, load_result, models, read_scene, segment
@@ -140,6 +143,38 @@ def test_up_can_be_flipped_turned_and_levelled_and_the_camera_follows(opened, tm
         assert np.allclose(
             page.client.camera.up_direction, page.panel.display.placement.rotation @ up, atol=0.01
         )
+
+
+def segmented_again(page):
+    page.do("segment")
+    page.until(lambda: page.state["message"] != "Segmenting...")
+    return page.state["message"]
+
+
+@pytest.mark.parametrize("has_folder", [True, False])
+def test_segmenting_again_finds_the_objects_under_the_corrected_up_and_keeps_the_edits(tmp_path, has_folder):
+    scene, _ = table_top()
+    result = segment(scene, up=-UP, seed=3, output_dir=tmp_path if has_folder else None)
+    with running(result.suggest_names({1: "thing"}, model="any"), port=0) as panel:
+        page = ScriptedPage(panel)
+        page.do("flip", view=page.view(ABOVE))
+        assert page.state["turned"]
+        assert "segmented again" in segmented_again(page) and not page.state["turned"]
+        again = panel.session.result
+    assert np.array_equal(again.labels, segment(scene, up=UP, seed=3).labels) and len(again.edits) == 2
+    assert not np.array_equal(again.labels, result.labels)
+    if has_folder:
+        assert np.array_equal(load_result(tmp_path).labels, again.labels)
+
+
+def test_a_first_release_folder_whose_scene_is_gone_can_be_segmented_again(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "result/format_1/result", tmp_path / "result")
+    before = load_result(tmp_path / "result")
+    with running(before, port=0) as panel:
+        assert "segmented again" in segmented_again(ScriptedPage(panel))
+    after = load_result(tmp_path / "result")
+    assert after.edits == before.edits and after.origin.fingerprint == before.origin.fingerprint
+    assert after.scene.records.tobytes() == before.scene.records.tobytes()
 
 
 def test_only_asking_for_it_runs_the_model_and_its_matches_are_listed_best_first(opened, monkeypatch):

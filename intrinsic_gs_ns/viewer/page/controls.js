@@ -85,6 +85,7 @@ function drawControls() {
   field("kind").disabled = !Object.keys(state.selected).length;
   field("search").placeholder = `Search ${state.count.toLocaleString()} segments`;
   Object.assign(part("note"), { textContent: state.note, hidden: !state.note });
+  button("segment").hidden = !state.turned;
   const download = state.words === "ready" ? "" : " (downloads a model)";
   Object.assign(button("find"), { textContent: `Find by looks${download}`, hidden: !state.words });
   part("status").textContent = state.status;
