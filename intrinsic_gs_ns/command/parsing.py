@@ -60,8 +60,8 @@ def parse(arguments: list[str]) -> Job:
     # Only the chosen preset's settings become flags, so those of another are refused, not ignored.
     flags = SETTINGS_FLAGS[_preset_name(arguments)]
     subcommands = SUBCOMMANDS | {"segment": Segment[flags], "demo": Demo[flags]}  # type: ignore[valid-type]
-    if arguments[0] in subcommands:  # reading the others' help would take a tenth of a quick job's time
-        subcommands = {arguments[0]: subcommands[arguments[0]]}
+    if (name := arguments[0]) in subcommands:  # reading the others' help takes a tenth of a quick job's time
+        return tyro.cli(subcommands[name], prog=f"{PROGRAM} {name}", args=arguments[1:], config=_STYLE)
     return tyro.extras.subcommand_cli_from_dict(
         subcommands, prog=PROGRAM, description=_DESCRIPTION, args=arguments, config=_STYLE
     )

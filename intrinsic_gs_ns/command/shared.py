@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 ResultFolder = Annotated[tyro.conf.Positional[Path], tyro.conf.arg(metavar="RESULT")]
 Flag = Annotated[bool, tyro.conf.FlagCreatePairsOff]
 Objects = Annotated[tuple[str, ...], tyro.conf.arg(metavar="ID [ID ...]")]
-Direction = Annotated[tuple[str, ...] | None, tyro.conf.arg(metavar="AXIS|X Y Z")]
+# With None first, tyro need not load typeguard to check the default.
+Direction = Annotated[None | tuple[str, ...], tyro.conf.arg(metavar="AXIS|X Y Z")]  # noqa: RUF036
 _Corners = tuple[float, float, float, float, float, float]
 
 

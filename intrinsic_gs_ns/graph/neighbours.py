@@ -7,7 +7,7 @@ where many points coincide.
 import numpy as np
 
 from ..threads import inline_kernel, kernel, run_blocks
-from .tree import LEAF, build_tree
+from .tree import LEAF, Tree, build_tree
 
 _BLOCK = 8192
 _DEEPEST = 32
@@ -23,13 +23,19 @@ def nearest_neighbours(
     Gives (Q, k) int32 rows of `points` and (Q, k) float32 squared distances. Without queries, each point
     asks for its neighbours, and is not one of them. `k` shrinks to the number of points on offer.
     """
-    tree = build_tree(points)
-    asking = tree if queries is None else build_tree(queries)  # in tree order, searches resemble each other
-    count = len(asking.order)
-    k = max(0, min(k, len(points) - (queries is None)))
+    # In tree order, searches resemble each other.
+    return search(build_tree(points), k, None if queries is None else build_tree(queries)[:2])
+
+
+def search(
+    tree: Tree, k: int, queries: tuple[np.ndarray, np.ndarray] | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The same in a tree. `queries` are (Q,) int32 rows of the answer and their (3, Q) float32 points."""
+    rows, coordinates = tree[:2] if queries is None else queries
+    count, k = len(rows), max(0, min(k, len(tree.order) - (queries is None)))
     indices, distances = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
     if k:
-        arguments = (asking.order, asking.coordinates, queries is None, *tree, indices, distances)
+        arguments = (rows, coordinates, queries is None, *tree, indices, distances)
         run_blocks(_search, count, *arguments, block=_BLOCK)
     return indices, distances
 

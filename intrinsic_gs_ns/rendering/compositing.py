@@ -21,11 +21,12 @@ from .projection import (
     X,
     Y,
 )
-from .tiles import TILE, Tiles
+from .tiles import COLUMNS, LINES, Tiles
 
 f32, u64 = np.float32, np.uint64
-PIXELS = TILE * TILE
+PIXELS = COLUMNS * LINES
 _COLUMN, _LINE, _LIGHT, _WEIGHT, _A, _B, _C, _D, _E, _F, _G, _H, _STATE = (u64(n * PIXELS) for n in range(13))
+_ALIGNED = 16
 _SPENT = 1e-4
 _CHECK_EVERY, _AHEAD = 16, 6
 _MIDDLE_FROM, _MIDDLE_TO = MIDDLE
@@ -33,9 +34,9 @@ _MIDDLE_FROM, _MIDDLE_TO = MIDDLE
 
 @inline_kernel
 def _new_state() -> np.ndarray:
-    """The planes, each line of them in one cache line, and a spare cell."""
-    cells = np.empty(_STATE + u64(2 * TILE), f32)
-    return cells[u64(TILE) - (cells.ctypes.data >> u64(2)) % u64(TILE) :]
+    """The planes, aligned with the cache lines, and a spare cell."""
+    cells = np.empty(_STATE + u64(2 * _ALIGNED), f32)
+    return cells[u64(_ALIGNED) - (cells.ctypes.data >> u64(2)) % u64(_ALIGNED) :]
 
 
 @inline_kernel
@@ -51,8 +52,8 @@ def _reset(state: np.ndarray, image: np.ndarray, left: int, top: int) -> None:
     """Start a tile. No light reaches the part of it that overhangs the image."""
     columns, lines = u64(image.shape[1] - left), u64(image.shape[0] - top)
     for pixel in range(u64(PIXELS)):
-        state[_COLUMN + pixel], state[_LINE + pixel] = pixel % u64(TILE), pixel // u64(TILE)
-        state[_LIGHT + pixel] = (pixel % u64(TILE) < columns) & (pixel // u64(TILE) < lines)
+        state[_COLUMN + pixel], state[_LINE + pixel] = pixel % u64(COLUMNS), pixel // u64(COLUMNS)
+        state[_LIGHT + pixel] = (pixel % u64(COLUMNS) < columns) & (pixel // u64(COLUMNS) < lines)
     for cell in range(_A, _STATE):
         state[cell] = 0
 
@@ -73,8 +74,8 @@ def _weigh(state: np.ndarray, splats: np.ndarray, splat: np.uint32, left: int, t
     """Put one splat's blend weights in the weight plane and dim the light. Returns the pixels covered."""
     x, y = splats[splat, X] - f32(left + 0.5), splats[splat, Y] - f32(top + 0.5)
     reach = splats[splat, REACH_Y]
-    begin = u64(min(max(y - reach + f32(1), f32(0)), f32(TILE))) * u64(TILE)
-    end = u64(min(max(y + reach + f32(1), f32(0)), f32(TILE))) * u64(TILE)
+    begin = u64(min(max(y - reach + f32(1), f32(0)), f32(LINES))) * u64(COLUMNS)
+    end = u64(min(max(y + reach + f32(1), f32(0)), f32(LINES))) * u64(COLUMNS)
     xx, xy = splats[splat, CONIC_XX] * f32(-1 / 16), splats[splat, CONIC_XY] * f32(-1 / 8)
     yy, opacity = splats[splat, CONIC_YY] * f32(-1 / 16), splats[splat, OPACITY]
     for pixel in range(begin, end):
@@ -96,9 +97,9 @@ def _weigh(state: np.ndarray, splats: np.ndarray, splat: np.uint32, left: int, t
 
 @inline_kernel
 def _store(state: np.ndarray, plane: np.uint64, image: np.ndarray, channel: int, left: int, top: int) -> None:
-    for line in range(min(TILE, image.shape[0] - top)):
-        for column in range(min(TILE, image.shape[1] - left)):
-            image[top + line, left + column, channel] = state[plane + u64(line * TILE + column)]
+    for line in range(min(LINES, image.shape[0] - top)):
+        for column in range(min(COLUMNS, image.shape[1] - left)):
+            image[top + line, left + column, channel] = state[plane + u64(line * COLUMNS + column)]
 
 
 @vector_kernel
@@ -107,7 +108,7 @@ def blend_tiles(start: int, stop: int, tiles: Tiles, colours: np.ndarray, image:
     splats, starts, entries, across, cap = tiles
     state = _new_state()
     for tile in range(start, stop):
-        left, top = tile % across * TILE, tile // across * TILE
+        left, top = tile % across * COLUMNS, tile // across * LINES
         _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
@@ -131,11 +132,11 @@ def weigh_tiles(start: int, stop: int, tiles: Tiles, mask: np.ndarray, sums: np.
     splats, starts, entries, across, cap = tiles
     state = _new_state()
     for tile in range(start, stop):
-        left, top = tile % across * TILE, tile // across * TILE
+        left, top = tile % across * COLUMNS, tile // across * LINES
         _reset(state, mask, left, top)
-        for line in range(min(TILE, mask.shape[0] - top)):
-            for column in range(min(TILE, mask.shape[1] - left)):
-                state[_A + u64(line * TILE + column)] = mask[top + line, left + column]
+        for line in range(min(LINES, mask.shape[0] - top)):
+            for column in range(min(COLUMNS, mask.shape[1] - left)):
+                state[_A + u64(line * COLUMNS + column)] = mask[top + line, left + column]
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.0):
                 break
@@ -164,7 +165,7 @@ def label_tiles(
     for label in range(label_count):  # np.full takes long to compile
         plane_of_label[label] = -1
     for tile in range(start, stop):
-        left, top = tile % across * TILE, tile // across * TILE
+        left, top = tile % across * COLUMNS, tile // across * LINES
         _reset(state, image, left, top)
         planes = 0
         for entry in range(starts[tile], starts[tile + 1]):
@@ -188,9 +189,9 @@ def label_tiles(
                 # A pixel is settled once a label has won it, or none can.
                 light = state[_LIGHT + pixel]
                 state[_LIGHT + pixel] = light if (lead <= f32(0.5)) & (lead + light > f32(0.5)) else f32(0)
-        for line in range(min(TILE, image.shape[0] - top)):
-            for column in range(min(TILE, image.shape[1] - left)):
-                winner = int(state[_A + u64(line * TILE + column)])
+        for line in range(min(LINES, image.shape[0] - top)):
+            for column in range(min(COLUMNS, image.shape[1] - left)):
+                winner = int(state[_A + u64(line * COLUMNS + column)])
                 image[top + line, left + column] = met[winner - 1] if winner else 0
         for plane in range(planes):
             plane_of_label[met[plane]] = -1
@@ -213,7 +214,7 @@ def trace_tiles(
     splats, starts, entries, across, cap = tiles
     state = _new_state()
     for tile in range(start, stop):
-        left, top = tile % across * TILE, tile // across * TILE
+        left, top = tile % across * COLUMNS, tile // across * LINES
         _reset(state, image, left, top)
         for entry in range(starts[tile], starts[tile + 1]):
             if _is_dark(state, entry, 0.02):
@@ -243,9 +244,9 @@ def trace_tiles(
             sums[entry], share = total, f32(1) / (total + f32(1e-20))
             y, x = top + int(moment_y * share + f32(0.5)), left + int(moment_x * share + f32(0.5))
             spots[entry] = y * image.shape[1] + x
-        for line in range(min(TILE, image.shape[0] - top)):
-            for column in range(min(TILE, image.shape[1] - left)):
-                cell, y, x = u64(line * TILE + column), top + line, left + column
+        for line in range(min(LINES, image.shape[0] - top)):
+            for column in range(min(COLUMNS, image.shape[1] - left)):
+                cell, y, x = u64(line * COLUMNS + column), top + line, left + column
                 alpha, inverse_depth = state[_D + cell], state[_E + cell]
                 image[y, x, 0] = state[_A + cell] * f32(255)
                 image[y, x, 1] = state[_B + cell] * f32(255)

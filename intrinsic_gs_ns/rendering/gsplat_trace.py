@@ -13,7 +13,7 @@ from torch import Tensor
 from ..scene import Camera, RasterRules
 from .frame import FRONT, MIDDLE, Trace
 from .projection import jacobian_limits
-from .tiles import TILE
+from .tiles import COLUMNS, LINES
 
 _ALL_BATCHES = 2**30
 _FIXED_POINT = 2.0**30
@@ -86,8 +86,8 @@ def _hits(binned: Mapping[str, Any], camera: Camera, rules: RasterRules) -> tupl
     dx, dy = columns + 0.5 - x, pixels // camera.width + 0.5 - y
     # The scorer was fitted to the CPU's splats, which end at whole lines and whole tiles.
     reach = 2 * torch.log(opacity / rules.min_alpha) / (xx * yy - xy * xy)
-    left = dx - columns % TILE
-    to_tile = torch.maximum(left, -(left + TILE - 1)).clamp(min=0)
+    left = dx - columns % COLUMNS
+    to_tile = torch.maximum(left, -(left + COLUMNS - 1)).clamp(min=0)
     kept = ((dy * dy < reach * xx) & (to_tile * to_tile < reach * yy)).nonzero()[:, 0]
     alphas = opacity * torch.exp(-0.5 * (xx * dx * dx + yy * dy * dy) - xy * dx * dy)
     return splats[kept], pixels[kept], torch.stack([dx, dy], 1)[kept], alphas[kept].clamp(max=rules.max_alpha)
@@ -110,7 +110,9 @@ def _depth_planes(binned: Mapping[str, Any], covariances: Tensor, camera: Camera
 def _by_tile(splats: Tensor, pixels: Tensor, weights: Tensor, width: int) -> tuple[Tensor, Tensor, Tensor]:
     """For each splat in turn, and each tile that it shows in: the splat, its weight, and its centroid."""
     lines, columns = pixels // width, pixels % width
-    keys, entries = torch.unique(splats << 32 | lines // TILE << 16 | columns // TILE, return_inverse=True)
+    keys, entries = torch.unique(
+        splats << 32 | lines // LINES << 16 | columns // COLUMNS, return_inverse=True
+    )
     amounts = (weights * _FIXED_POINT).long() + 1
     sums = keys.new_zeros((3, len(keys)))
     sums.index_add_(1, entries, torch.stack([amounts, amounts * lines, amounts * columns]))

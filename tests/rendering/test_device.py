@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from viewer_scenes import six_balls
 
@@ -52,7 +53,7 @@ def test_the_default_method_observes_on_the_gpu_only_when_told_to(monkeypatch):
     assert resolve_device("auto") == "cuda"
     views = []
     pretend_gpu(monkeypatch, lambda **arguments: views.append(0) or rasterization(**arguments))
-    scene, settings = Scene(device.trial_scene()[0]), DefaultSettings(views=2)
+    scene, settings = Scene(device.trial_scene()[0], up=np.eye(3)[2]), DefaultSettings(views=2)
     cpu = segment(scene, preset=settings)
     assert not views
     cuda = segment(scene, preset=settings, device="cuda")

@@ -12,6 +12,7 @@ from pretend_gpu import needs_gpu, pretend_gpu
 from intrinsic_gs_ns.readers import read_photo, read_scene
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.rendering.surface import survey
+from intrinsic_gs_ns.rendering.tiles import COLUMNS, LINES
 from intrinsic_gs_ns.scene import GSPLAT_RULES, INRIA_RULES, RasterRules
 
 GPUS = ["stand-in", pytest.param("cuda", marks=needs_gpu)]
@@ -99,9 +100,11 @@ def test_a_survey_matches_the_naive_renderer(device):
     assert np.mean(surface.fronts[shown] == fronts[shown]) > 0.99
     for row, pixels, spot in zip(surface.shown_rows, surface.shown_pixels, surface.shown_at, strict=True):
         y, x = divmod(int(spot), camera.width)
-        tile = weights[row, y // 16 * 16 :, x // 16 * 16 :][:16, :16]
+        tile = weights[row, y - y % LINES :, x - x % COLUMNS :][:LINES, :COLUMNS]
         centroid = (np.indices(tile.shape) * tile).sum((1, 2)) / tile.sum()
-        np.testing.assert_allclose([pixels, *centroid], [tile.sum(), y % 16, x % 16], rtol=0.01, atol=0.51)
+        np.testing.assert_allclose(
+            [pixels, *centroid], [tile.sum(), y % LINES, x % COLUMNS], rtol=0.01, atol=0.51
+        )
 
 
 @pytest.mark.parametrize("rules", [GSPLAT_RULES, RasterRules(min_alpha=0.06, antialiased=True), INRIA_RULES])

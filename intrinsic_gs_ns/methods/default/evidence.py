@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ...graph import nearest_neighbours
+from ...graph.neighbours import search
+from ...graph.tree import Tree, build_tree
 from ...journal import Journal
-from ...rendering.blocks import BLOCK, block_order
+from ...rendering.blocks import BLOCK
 from ...rendering.viewpoints import plan_views
 from ...scene import Gaussians, Scene
 from ...scene.framing import normalised, normalised_camera, robust_bounds
@@ -57,16 +58,16 @@ def gather_evidence(
         rows = np.flatnonzero(middle.usable & scene.gaussians.usable).astype(np.int32)
         usable = middle.diffuse() if len(rows) == len(middle) else middle.diffuse().take(rows)
         gaussians = normalised(usable, centre, radius)
-        order = block_order(gaussians)
-        rows, gaussians = rows[order], gaussians.take(order)
         cameras = [
             normalised_camera(camera, centre, radius) for camera in scene.views("train") or scene.cameras
         ]
-        find_up = partial(guess_up, gaussians, cameras, scene.up_hint, up_weights)
-        guesses, (blocks, worths) = side_by_side(
-            find_up if (given := scene.up) is None else lambda: [Guess(given)],
+        guesses, (order, gaussians, blocks, worths) = side_by_side(
+            partial(guess_up, gaussians, cameras, scene.up_hint, up_weights)
+            if (given := scene.up) is None
+            else lambda: [Guess(given)],
             partial(prepare_to_observe, gaussians),
         )
+        rows = rows[order]
         count = settings.views or max(c.FEWEST_VIEWS, round(BLOCK * float(worths @ worths) / c.WORTH_A_VIEW))
     bare = replace(gaussians)  # without what is cached for drawing, which is as large again
 
@@ -81,9 +82,10 @@ def gather_evidence(
         if not len(seen := observation.rows):
             return None
         with journal.stage("patches"):
+            tree = build_tree(gaussians.means.take(seen, axis=0))
             patches, guides = side_by_side(
-                partial(cut_patches, gaussians, observation, worths[seen // BLOCK], seed, fineness),
-                partial(_nearest_seen, gaussians.means, seen),
+                partial(cut_patches, gaussians, observation, tree, worths[seen // BLOCK], seed, fineness),
+                partial(_nearest_seen, gaussians.means, seen, tree),
             )
             nearest = patches.labels[guides]
         with journal.stage("borders"):
@@ -99,10 +101,11 @@ def gather_evidence(
     return [evidence for guess in guesses if (evidence := gather(*guess))]
 
 
-def _nearest_seen(means: np.ndarray, seen: np.ndarray) -> np.ndarray:
+def _nearest_seen(means: np.ndarray, seen: np.ndarray, tree: Tree) -> np.ndarray:
     """(N,) for each Gaussian, the place in `seen` of itself, or else of the nearest that is there."""
     places = np.full(len(means), -1, np.int32)
     places[seen] = np.arange(len(seen))
     unseen = np.flatnonzero(places < 0)
-    places[unseen] = nearest_neighbours(means.take(seen, axis=0), 1, means.take(unseen, axis=0))[0][:, 0]
+    queries = np.arange(len(unseen), dtype=np.int32), means.take(unseen, axis=0).T.copy()
+    places[unseen] = search(tree, 1, queries)[0][:, 0]
     return places

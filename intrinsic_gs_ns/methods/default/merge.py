@@ -130,11 +130,11 @@ def cut_tree(tree: Tree) -> Hierarchy:
         is_sure = odds > c.SURE_ODDS and whole[left] and whole[right]
         whole.append(is_sure or (best[node] >= parts and odds > c.UNLIKELY_ODDS))
         best[node] = max(best[node], parts) if whole[node] else parts
-    holds = np.array(whole)
-    for node in reversed(range(count, len(whole))):
-        holds[merges[node - count]] |= holds[node]
+    for node, (left, right) in reversed(list(enumerate(merges, count))):
+        if whole[node]:
+            whole[left] = whole[right] = True
     # softplus keeps each side of the cut to its own sign
-    levels = np.where(holds[count:], -np.logaddexp(0, tree.odds), np.logaddexp(0, -tree.odds)) / c.ODDS_A_STEP
+    levels = np.where(whole[count:], -np.logaddexp(0, tree.odds), np.logaddexp(0, -tree.odds)) / c.ODDS_A_STEP
     heights = [FINEST + 1e-3] * count
     for level, (left, right) in zip((levels + 1e-3 * np.sign(levels)).tolist(), merges, strict=True):
         heights.append(max(level, heights[left], heights[right]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...files.spool import Spool
 from ...rendering import open_frame
-from ...rendering.blocks import Blocks, make_blocks
+from ...rendering.blocks import Blocks, block_order, make_blocks
 from ...rendering.projection import shapes
 from ...rendering.surface import Surface, survey
 from ...rendering.viewpoints import View, block_worths
@@ -41,11 +41,12 @@ class Observation:
     """(N,) the same for every Gaussian."""
 
 
-def prepare_to_observe(gaussians: Gaussians) -> tuple[Blocks, np.ndarray]:
-    """The blocks and their worths. It also fills the caches that each thread's first view would fill anew."""
-    gaussians.colours, shapes(gaussians)
+def prepare_to_observe(gaussians: Gaussians) -> tuple[np.ndarray, Gaussians, Blocks, np.ndarray]:
+    """The `block_order`, the Gaussians in it, their blocks, and the blocks' worths."""
+    gaussians = gaussians.take(order := block_order(gaussians))
+    gaussians.colours, shapes(gaussians)  # cached now, and not by each thread's first view
     blocks = make_blocks(gaussians)
-    return blocks, block_worths(blocks)
+    return order, gaussians, blocks, block_worths(blocks)
 
 
 def observe(

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...graph import Graph, contract, nearest_neighbours, symmetric_graph
+from ...graph import Graph, contract, symmetric_graph
 from ...graph.leiden import leiden
+from ...graph.neighbours import search
+from ...graph.tree import Tree
 from ...scene import Gaussians
 from ...threads import run_blocks, vector_kernel
 from . import constants as c
@@ -25,24 +27,24 @@ class Patches:
 
 
 def cut_patches(
-    gaussians: Gaussians, observation: Observation, worths: np.ndarray, seed: int, fineness: float = 1.0
+    gaussians: Gaussians, observation: Observation, tree: Tree, worths: np.ndarray, seed: int, fineness: float
 ) -> Patches:
-    """`worths` is of each observed Gaussian: patches are smaller where it is high."""
-    graph = surface_graph(gaussians, observation, worths)
+    """`tree` and `worths` are of the observed Gaussians. Patches are smaller where the worth is high."""
+    graph = surface_graph(gaussians, observation, tree, worths)
     labels = leiden(graph, fineness * (c.LEAST_RESOLUTION + len(graph) / c.GAUSSIANS_A_RESOLUTION), seed=seed)
     count, plain = int(labels.max()) + 1, replace(graph, weights=np.ones_like(graph.weights))
     return Patches(labels, contract(graph, labels, count), contract(plain, labels, count))
 
 
-def surface_graph(gaussians: Gaussians, observation: Observation, worths: np.ndarray) -> Graph:
+def surface_graph(gaussians: Gaussians, observation: Observation, tree: Tree, worths: np.ndarray) -> Graph:
     """The affinity graph of the observed Gaussians."""
-    return symmetric_graph(*_weigh_neighbours(gaussians, observation, worths))
+    return symmetric_graph(*_weigh_neighbours(gaussians, observation, tree, worths))
 
 
 def _weigh_neighbours(
-    gaussians: Gaussians, observation: Observation, worths: np.ndarray
+    gaussians: Gaussians, observation: Observation, tree: Tree, worths: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    neighbours, squared = nearest_neighbours(gaussians.means.take(observation.rows, axis=0), c.NEIGHBOURS)
+    neighbours, squared = search(tree, c.NEIGHBOURS)
     colours = 0.7 * observation.colours + 0.3 * gaussians.colours.take(observation.rows, axis=0)
     looks = np.c_[
         colours / c.COLOUR_BANDWIDTH,

@@ -11,6 +11,7 @@ from toy_scenes import UP, floor, orbit, table_top
 
 from intrinsic_gs_ns import DefaultSettings
 from intrinsic_gs_ns.graph import nearest_neighbours
+from intrinsic_gs_ns.graph.tree import build_tree
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.default import constants, scorer
 from intrinsic_gs_ns.methods.default.borders import Borders, trace_borders
@@ -68,7 +69,7 @@ def test_a_plane_is_observed_at_its_own_depth_colour_and_normal():
 def test_affinities_follow_their_formula(evidence):
     seen, gaussians = evidence.observation, evidence.gaussians.take(evidence.observation.rows)
     worths = np.random.default_rng(0).random(len(gaussians))
-    graph = surface_graph(evidence.gaussians, seen, worths)
+    graph = surface_graph(evidence.gaussians, seen, build_tree(gaussians.means), worths)
     first, second = np.repeat(np.arange(len(graph)), np.diff(graph.indptr)), graph.indices
     reach = nearest_neighbours(gaussians.means, constants.NEIGHBOURS)[1][:, -1]
 
@@ -126,9 +127,9 @@ def test_borders_match_a_pixel_by_pixel_reading(evidence):
                 )
                 expected[first, second] += sums
                 expected[second, first] += sums[[0, 1, 2, 3, 4, 6, 5, 8, 7]]
-    patches = cut_patches(
-        evidence.gaussians, evidence.observation, np.ones(len(evidence.observation.rows)), 0, 0.2
-    )
+    seen = evidence.observation
+    tree = build_tree(evidence.gaussians.means[seen.rows])
+    patches = cut_patches(evidence.gaussians, seen, tree, np.ones(len(seen.rows)), 0, 0.2)
     found = trace_borders([surface], evidence.nearest_patches, patches, evidence.regions, evidence.up)
     wanted = np.array([expected[pair] + np.zeros(9) for pair in zip(found.first, found.second, strict=True)])
     scanned = found.sums["adjacent"] > 0
