@@ -10,6 +10,7 @@ from ..threads import kernel, map_threads
 LEAF = 32
 """Points in each leaf but the last. A constant, so that loops over a leaf vectorise."""
 _SHARED_LEVELS = 4  # below these, each subtree is one thread's job
+_LEVELS_ALONE = 10  # threads would cost such a tree more than they save
 
 
 class Tree(NamedTuple):
@@ -39,9 +40,11 @@ def build_tree(points: np.ndarray) -> Tree:
     spans = np.zeros((2**levels, 2), np.int32)
     spans[1, 1] = count
     tree = Tree(np.arange(count, dtype=np.int32), coordinates, spans, np.zeros((2**levels, 6), np.float32))
-    shared = _SHARED_LEVELS if levels > 2 * _SHARED_LEVELS else 0
-    for level in range(shared + 1):
-        depth = 1 if level < shared else levels - shared
+    if levels <= _LEVELS_ALONE:
+        _grow(*tree, levels, 1)
+        return tree
+    for level in range(_SHARED_LEVELS + 1):
+        depth = 1 if level < _SHARED_LEVELS else levels - _SHARED_LEVELS
         map_threads(partial(_grow, *tree, depth), range(2**level, 2 ** (level + 1)))
     return tree
 

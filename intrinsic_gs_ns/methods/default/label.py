@@ -5,6 +5,7 @@ the table under a rolling ball is closest to the ball, and a Gaussian that has f
 """
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ...graph import members, nearest_neighbours
 from ...rendering.blocks import BLOCK
 from ...rendering.surface import Surface
 from ...scene.rotations import upright_axes
-from ...threads import kernel, map_threads
+from ...threads import kernel, side_by_side
 from ..grouping import KINDS, Hierarchy
 from ..haze import find_volume
 from . import constants as c
@@ -48,24 +49,29 @@ def _claim_for_objects(
     gaussians, visibility = evidence.gaussians, evidence.observation.visibility
     nodes, segment_of_patch = np.unique(node_of_patch, return_inverse=True)
     segments, is_object = segment_of_patch.astype(np.int32)[patches], kinds[nodes] == KINDS.index("object")
-    rivals = _drawn_in(evidence.observation.surfaces, segments, is_object)
+    starts, order = members(segments, len(nodes))
+    sizes, rows_of = np.diff(starts), np.split(order, starts[1:-1])
+    # The smaller object has the last word on what lies in both.
+    largest_first = sorted(np.flatnonzero(is_object).tolist(), key=lambda one: -sizes[one])
+    volumes, rivals = side_by_side(
+        lambda: [find_volume(gaussians, rows_of[one], visibility[rows_of[one]]) for one in largest_first],
+        partial(_drawn_in, evidence.observation.surfaces, segments, is_object),
+    )
     x, y, z = gaussians.scales.T
     areas = 2 * np.pi * np.sqrt((x * y) ** 2 + (y * z) ** 2 + (z * x) ** 2) * gaussians.opacities
     is_hidden = (visibility < c.HIDDEN_SHARE * areas) & ~is_object[segments]
     loose = np.flatnonzero(is_hidden | (rivals >= 0))
     places, firsts = gaussians.means.take(loose, axis=0), np.arange(0, len(loose), BLOCK)
     lows, highs = np.minimum.reduceat(places, firsts).T, np.maximum.reduceat(places, firsts).T
-    starts, order = members(segments, len(nodes))
-    sizes, others = np.diff(starts), np.flatnonzero(~is_object[segments[leaders]])
+    others = np.flatnonzero(~is_object[segments[leaders]])
 
     def nearest(guides: np.ndarray, rows: np.ndarray) -> np.ndarray:
         found = nearest_neighbours(gaussians.means[guides], 1, gaussians.means[rows])[0]
         return evidence.nearest_patches[guides[found[:, 0]]]
 
-    def claim(segment: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        own = order[starts[segment] : starts[segment + 1]]
-        volume = find_volume(gaussians, own, visibility[own])
-        low, high = volume.bounds
+    strays = [np.zeros(0, int)]
+    for segment, volume in zip(largest_first, volumes, strict=True):
+        own, (low, high) = rows_of[segment], volume.bounds
         overlaps = ((lows < high[:, None]) & (highs > low[:, None])).all(axis=0)
         near = (firsts[overlaps, None] + np.arange(BLOCK)).ravel()
         near = loose[near[near < len(loose)]]
@@ -74,17 +80,9 @@ def _claim_for_objects(
         drawn = drawn[~is_object[segments[drawn]] | (sizes[segments[drawn]] > len(own))]
         drawn = drawn[volume.widened(c.CLAIM_CELLS).holds(gaussians.means[drawn])]
         claimed = np.r_[drawn, hidden[volume.holds(gaussians.means[hidden])]]
-        is_far = (
-            np.abs(gaussians.means.take(own, axis=0) - (low + high) / 2) > np.linalg.norm(high - low)
-        ).any(axis=1)
-        return claimed, nearest(own[:: len(own) // _SAMPLE + 1], claimed), own[is_far]
-
-    # The smaller object has the last word on what lies in both.
-    largest_first = sorted(np.flatnonzero(is_object).tolist(), key=lambda one: -sizes[one])
-    strays = [np.zeros(0, int)]
-    for claimed, claiming, far in map_threads(claim, largest_first):
-        patches[claimed] = claiming
-        strays.append(far)
+        patches[claimed] = nearest(own[:: len(own) // _SAMPLE + 1], claimed)
+        offsets = np.abs(gaussians.means.take(own, axis=0) - (low + high) / 2)
+        strays.append(own[(offsets > np.linalg.norm(high - low)).any(axis=1)])
     if len(others):
         far = np.concatenate(strays)
         patches[far] = nearest(leaders[others], far)
