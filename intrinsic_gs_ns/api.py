@@ -91,7 +91,7 @@ def segment(
         scene_fingerprint = fingerprint(scene)
         if output_dir is not None:
             corrected = check_folder(absolute(output_dir), scene, scene_fingerprint).up
-            direction = corrected if direction is None else direction
+            scene = scene if corrected is None else replace(scene, up=corrected)
         scene = scene if direction is None else replace(scene, up=direction)
         scene = check_cameras(scene)
         _count_unusable(scene, device, journal)
