@@ -9,10 +9,11 @@ import tyro
 
 from intrinsic_gs_ns import InputError
 from intrinsic_gs_ns.methods.default.scorer import WEIGHTS_FILE
+from intrinsic_gs_ns.methods.networks import Network
 from intrinsic_gs_ns.threads import serial_blas
 
 from . import scorer, up
-from .corpus import Arrays, Corpus, cached, deal
+from .corpus import Corpus, cached, deal
 from .furniture import sample_libraries
 from .report import report
 from .truth import capture_of, scene_folders
@@ -57,7 +58,7 @@ def main(
     captures = [one_capture[0] if path.name in one_capture else capture_of(path) for path in paths]
     corpus = Corpus(cache, models, scenes, subjects, paths, deal(captures, folds))
 
-    def save(part: str, everything: Arrays, *left_out: Arrays) -> None:
+    def save(part: str, everything: Network, *left_out: Network) -> None:
         _save(output / part / "weights.npz", everything)
         for path, fold in zip(paths, corpus.folds, strict=True):
             _save(cache / "left-out" / part / f"{path.name}.npz", left_out[fold])
@@ -76,7 +77,7 @@ def main(
         report(folder, seeds, cache / "left-out")
 
 
-def _save(file: Path, arrays: Arrays) -> None:
+def _save(file: Path, arrays: Network) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
     np.savez_compressed(file, **arrays)
 

@@ -1,17 +1,13 @@
 """The generated and labelled scenes that a fit learns from, and the cache of what is slow to find in them."""
 
 import pickle
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from .capture import generate
 from .furniture import Model
 from .truth import Labelled
-
-Arrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)

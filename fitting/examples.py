@@ -8,7 +8,7 @@ import numpy as np
 from intrinsic_gs_ns import DefaultSettings
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.default.borders import Borders
-from intrinsic_gs_ns.methods.default.evidence import gather_evidence
+from intrinsic_gs_ns.methods.default.evidence import gather_evidence, prepare
 from intrinsic_gs_ns.methods.default.features import Features, measure_patches
 from intrinsic_gs_ns.methods.default.merge import cut_tree, merge_regions
 from intrinsic_gs_ns.methods.default.regions import Regions
@@ -44,12 +44,9 @@ class Example(NamedTuple):
 
 
 def find_patches(labelled: Labelled, seed: int, fineness: float = 1.0) -> Patched | None:
-    gathered = gather_evidence(
-        labelled.scene, DefaultSettings(), seed=seed, device="cpu", journal=Journal(), fineness=fineness
-    )
-    if not gathered:
+    prepared = prepare(labelled.scene, DefaultSettings())
+    if not (evidence := gather_evidence(prepared, prepared.guesses[0], seed, Journal(), fineness)):
         return None
-    evidence = gathered[0]
     used, labels = np.unique(labelled.labels[evidence.rows], return_inverse=True)
     kinds, areas = labelled.kinds[used], evidence.observation.visibility.astype(np.float64)
     # Labels that no labelled view confirms are guesses.

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from intrinsic_gs_ns.methods.default.scorer import Weights
+from intrinsic_gs_ns.methods.networks import Network
 from intrinsic_gs_ns.threads import map_threads
 
-from .corpus import Arrays, Corpus, cache_name, cached
+from .corpus import Corpus, cache_name, cached
 from .examples import Example, Patched, collect_examples, find_patches, guess_background
 from .train import Model, fresh_model, train
 from .truth import read_labelled, varied
@@ -41,7 +42,7 @@ def fit_to_generated(corpus: Corpus, networks: int, steps: int) -> tuple[list[Mo
 
 def fit_to_labelled(
     corpus: Corpus, members: list[Model], generated: list[Example], seeds: int, steps: int
-) -> list[Arrays]:
+) -> list[Network]:
     """The stacked weights of each fit in `corpus.left_out`."""
     teacher = [member.raw_weights() for member in members[:2]]
 
@@ -52,7 +53,7 @@ def fit_to_labelled(
 
     pools = map_threads(examples_of, corpus.paths)
 
-    def fit_without(fold: int | None) -> Arrays:
+    def fit_without(fold: int | None) -> Network:
         kept = corpus.without(fold, pools)
         mix = [(generated, 1 - _LABELLED_SHARE), *((pool, _LABELLED_SHARE / len(kept)) for pool in kept)]
         tuned = [

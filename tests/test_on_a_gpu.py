@@ -9,6 +9,7 @@ from toy_scenes import ious, table_top
 
 from intrinsic_gs_ns import DEMO, Result, evaluate, segment, to_splats
 from intrinsic_gs_ns.command import main
+from intrinsic_gs_ns.models.encoder import Encoder
 
 pytestmark = needs_gpu
 
@@ -64,3 +65,21 @@ def test_the_command_renders_the_same_pictures(demo, tmp_path):
             for device in ("cpu", "cuda")
         )
         assert np.mean(np.abs(cpu - cuda) > 3) < 0.005
+
+
+def test_a_model_embeds_the_same(tmp_path):
+    """With random weights, since a machine with a GPU may reach no hub."""
+    transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    small = {"hidden_size": 64, "intermediate_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = transformers.SiglipConfig(text_config=small, vision_config=small)
+    transformers.SiglipModel(config).save_pretrained(tmp_path)
+    words = {word: index for index, word in enumerate(["[PAD]", "[UNK]", "[CLS]", "[SEP]", "red", "ball"])}
+    tokenizer = transformers.BertTokenizer(words, model_input_names=["input_ids"])
+    transformers.SiglipProcessor(transformers.SiglipImageProcessor(), tokenizer).save_pretrained(tmp_path)
+
+    pictures = np.random.default_rng(0).integers(0, 256, (3, 4, 4, 3), np.uint8).repeat(56, 1).repeat(56, 2)
+    cpu, cuda = (Encoder(str(tmp_path), device) for device in ("cpu", "cuda"))
+    # A CPU may work in bfloat16.
+    assert np.allclose(cuda.images(list(pictures)), cpu.images(list(pictures)), atol=0.02)
+    assert np.allclose(cuda.texts(["red ball", "ball"]), cpu.texts(["red ball", "ball"]), atol=0.02)

@@ -218,7 +218,7 @@ class Session:
         return self._edit(corrections.delete)
 
     def set_up(self, up: str | Sequence[float] | np.ndarray | None) -> str:
-        """Correct the up direction with an axis or a vector. None brings back the estimate."""
+        """Correct the up direction with an axis or a vector. None takes that back."""
         return self.apply(lambda result: result.set_up(up))
 
     def take_run(self, run: Result) -> str:

@@ -17,6 +17,7 @@ from ..scene.framing import normalised, normalised_camera, robust_bounds
 from ..scene.rotations import unit, upright_axes
 from ..threads import map_threads
 from .blocks import BLOCK, DETAIL, RADIUS, Blocks, block_order, make_blocks
+from .projection import shapes
 
 _VIEW_SIZE, _VIEW_FOV = (256, 192), 58.0
 _VIEW_DEPTHS = (0.2, 4.0)
@@ -104,12 +105,20 @@ def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: i
         return ()
     centre, radius = robust_bounds(gaussians)
     usable = normalised(gaussians.diffuse().take(np.flatnonzero(gaussians.usable)), centre, radius)
-    blocks = make_blocks(usable.take(block_order(usable)))
-    views = plan_views(blocks, block_worths(blocks), up, (), count, seed)
+    *_, blocks, worths = sort_into_blocks(usable)
+    views = plan_views(blocks, worths, up, (), count, seed)
     return tuple(normalised_camera(view.camera, -centre / radius, 1 / radius) for view in views)
 
 
-def block_worths(blocks: Blocks) -> np.ndarray:
+def sort_into_blocks(gaussians: Gaussians) -> tuple[np.ndarray, Gaussians, Blocks, np.ndarray]:
+    """The `block_order`, the Gaussians in it, their blocks, and the blocks' worths."""
+    gaussians = gaussians.take(order := block_order(gaussians))
+    gaussians.colours, shapes(gaussians)  # cached now, and not by each thread's first view
+    blocks = make_blocks(gaussians)
+    return order, gaussians, blocks, _block_worths(blocks)
+
+
+def _block_worths(blocks: Blocks) -> np.ndarray:
     """(B,) how much each block is worth seeing. A wide plane holds few borders."""
     anchors = blocks.centres[::4]
     around = anchors[nearest_neighbours(anchors, 20, anchors)[0]].astype(np.float64)

@@ -86,10 +86,10 @@ def take_out[S: Segmentation](result: S, kept: np.ndarray, removed: np.ndarray) 
 
 
 def set_up[S: Segmentation](result: S, up: str | Sequence[float] | np.ndarray | None) -> S:
-    """Correct the up direction with an axis, such as "z" or "-y", or a vector. None gives the estimate."""
+    """Correct the up direction with an axis, such as "z" or "-y", or a vector. None takes that back."""
     after = _with(result, SetUp(None if up is None else tuple(up_vector(up).tolist())))
     direction = ", ".join(f"{value + 0:g}" for value in after.up.round(3))
-    return _step(result, after, f"Set up to ({direction}){', the estimate' if up is None else ''}.")
+    return _step(result, after, f"Set up to ({direction}){', as it was segmented' if up is None else ''}.")
 
 
 def suggest[S: Segmentation](result: S, names: Mapping[int, str], model: str) -> S:

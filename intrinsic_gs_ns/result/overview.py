@@ -1,6 +1,7 @@
 """The pictures to judge a run by, and to find an object's id in."""
 
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -38,7 +39,7 @@ def pictures(result: Segmentation) -> dict[str, np.ndarray]:
     cameras = best_views(miniature, _VIEWS, _timely_cameras(result.scene))
     # The sheet is mostly Python, so it runs well beside the views' kernels.
     jobs = [partial(object_sheet, miniature), *(partial(_view, sharp, camera) for camera in cameras)]
-    sheet, *rows, plan = map_threads(lambda job: job(), [*jobs, partial(_plan, miniature)])
+    sheet, *rows, plan = map_threads(call, [*jobs, partial(_plan, miniature)])
     width = max(row.shape[1] for row in rows)
     views = np.vstack([_pad(row, 0, width - row.shape[1]) for row in rows])
     return dict(zip(_FILES, (views, sheet, plan), strict=True))

@@ -8,13 +8,13 @@ import pytest
 from intrinsic_gs_ns.rendering import open_frame
 from intrinsic_gs_ns.scene import Camera, Gaussians, RasterRules
 
-FIELDS = ("means", "quats_wxyz", "log_scales", "opacity_logits", "sh_dc", "sh_rest")
-
 
 @pytest.mark.parametrize("mode", ["classic", "antialiased"])
 def test_the_cpu_draws_what_gsplat_drew_on_a_gpu(mode):
     recorded = dict(np.load(Path(__file__).with_name("gsplat-1.5.3.npz")))
-    gaussians = Gaussians(**{name: recorded[name] for name in FIELDS}, sheared=False)
+    gaussians = Gaussians(
+        **{name: recorded[name] for name in recorded.keys() & Gaussians.__dataclass_fields__}
+    )
     (fx, _, cx), (_, fy, cy), _ = recorded["K"]
     height, width = recorded[f"{mode}_depth"].shape
     camera = Camera(recorded["viewmat"], fx, fy, cx, cy, width, height)

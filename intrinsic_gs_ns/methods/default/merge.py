@@ -122,8 +122,7 @@ def cut_tree(tree: Tree) -> Hierarchy:
     count, merges = len(tree.scores) - len(tree.merges), tree.merges.tolist()
     sizes = Hierarchy(count, tree.merges, tree.odds).totals(np.ones(count))
     favours = 1 + c.SUBJECT_FAVOUR * (tree.kinds[:, _OBJECT] * sizes / count) ** 2
-    heft = sizes**c.CUT_SIZE_POWER
-    best = (tree.scores**c.CUT_POWER * heft * favours * _cohesion(tree, heft)).tolist()
+    best = (cut_terms(tree.scores, sizes) * favours * _cohesion(tree, sizes)).tolist()
     whole = [True] * count
     for (left, right), odds in zip(merges, tree.odds.tolist(), strict=True):
         node, parts = len(whole), best[left] + best[right]
@@ -141,11 +140,17 @@ def cut_tree(tree: Tree) -> Hierarchy:
     return Hierarchy(count, tree.merges, np.minimum(heights[count:], COARSEST).astype(np.float32))
 
 
-def _cohesion(tree: Tree, heft: np.ndarray) -> np.ndarray:
+def cut_terms(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """What nodes of so many patches add to a cut."""
+    return scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER
+
+
+def _cohesion(tree: Tree, sizes: np.ndarray) -> np.ndarray:
     """(nodes,) from 0 to 1: how well each holds at its weakest merge, by the heft of the smaller part.
 
     A node's own score cannot tell: with few neighbours left, even a whole garden looks like one thing.
     """
+    heft = sizes**c.CUT_SIZE_POWER
     unlikelihoods = np.logaddexp(0, c.DOUBT_STEEPNESS * (c.DOUBTED_ODDS - tree.odds))
     own = (unlikelihoods * heft[tree.merges].min(axis=1)).tolist()
     doubts = [0.0] * (len(heft) - len(own))

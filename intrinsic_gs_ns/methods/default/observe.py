@@ -7,10 +7,9 @@ import numpy as np
 
 from ...files.spool import Spool
 from ...rendering import open_frame
-from ...rendering.blocks import Blocks, block_order, make_blocks
-from ...rendering.projection import shapes
+from ...rendering.blocks import Blocks
 from ...rendering.surface import Surface, survey
-from ...rendering.viewpoints import View, block_worths
+from ...rendering.viewpoints import View
 from ...scene import Gaussians, RasterRules
 from ...threads import stream_threads, vector_kernel
 from . import constants as c
@@ -39,14 +38,6 @@ class Observation:
     """(M,) the surface that it makes up, however many views show it."""
     visibility: np.ndarray
     """(N,) the same for every Gaussian."""
-
-
-def prepare_to_observe(gaussians: Gaussians) -> tuple[np.ndarray, Gaussians, Blocks, np.ndarray]:
-    """The `block_order`, the Gaussians in it, their blocks, and the blocks' worths."""
-    gaussians = gaussians.take(order := block_order(gaussians))
-    gaussians.colours, shapes(gaussians)  # cached now, and not by each thread's first view
-    blocks = make_blocks(gaussians)
-    return order, gaussians, blocks, block_worths(blocks)
 
 
 def observe(

@@ -11,10 +11,10 @@ from ..grouping import KINDS, Grouping, Hierarchy
 from ..networks import Network
 from . import constants as c
 from .borders import Borders
-from .evidence import Evidence, gather_evidence
+from .evidence import Evidence, gather_evidence, prepare
 from .features import Features, measure_patches
 from .label import label_rows
-from .merge import Tree, cut_tree, merge_regions, node_kinds, own_kinds
+from .merge import Tree, cut_terms, cut_tree, merge_regions, node_kinds, own_kinds
 from .regions import Regions
 from .scorer import Scores, Weights, load_weights, score
 from .scraps import adopt_scraps
@@ -40,16 +40,17 @@ def group(
     up_weights: Network | None = None,
 ) -> Grouping:
     """Fitting tries other weights than those that ship."""
-    gathered = gather_evidence(
-        scene, settings, seed=seed, device=device, journal=journal, up_weights=up_weights
-    )
+    with journal.stage("up"):
+        prepared = prepare(scene, settings, device, up_weights)
+    gathered = [one for guess in prepared.guesses if (one := gather_evidence(prepared, guess, seed, journal))]
+    del prepared  # which holds what was cached for drawing
     if not gathered:
         journal.notes.append("No view shows a surface, so all Gaussians are one group of floaters.")
         return _one_floater(scene)
     row_count = len(scene.gaussians)
     with journal.stage("merge"):
         tried = [_merge(evidence, weights or load_weights()) for evidence in gathered]
-        evidence, patches, borders, tree, cut = max(tried, key=_odds_of_up)
+        evidence, patches, borders, tree, cut = max(tried, key=_odds_of_up) if tried[1:] else tried[0]
         pairs = np.sort(np.c_[borders.first, borders.second], axis=1).astype(np.int32)
         affinities = borders.sums["length"] / np.median(patches.radii) * sigmoid(tree.patch_odds) + 1e-6
         own = own_kinds(tree)
@@ -87,7 +88,7 @@ def _merge(evidence: Evidence, weights: Weights) -> _Merged:
 def _odds_of_up(merged: _Merged) -> float:
     """A bare room looks much the same on its side, but only upright do its things come out whole."""
     nodes, sizes = np.unique(merged.hierarchy.cut(), return_counts=True)
-    wholeness = merged.tree.scores[nodes] ** c.CUT_POWER @ sizes**c.CUT_SIZE_POWER
+    wholeness = cut_terms(merged.tree.scores[nodes], sizes).sum()
     return merged.evidence.up_odds + c.WHOLENESS_ODDS * np.log(wholeness + 1e-9)
 
 

@@ -5,7 +5,7 @@ from toy_scenes import box, discs, floor, joined, table_top
 
 from intrinsic_gs_ns import DefaultSettings, Scene, segment
 from intrinsic_gs_ns.journal import Journal
-from intrinsic_gs_ns.methods.default.evidence import gather_evidence
+from intrinsic_gs_ns.methods.default.evidence import gather_evidence, prepare
 from intrinsic_gs_ns.methods.default.label import _drawn_in
 
 RED = (0.8, 0.1, 0.1)
@@ -21,9 +21,8 @@ def test_what_is_hidden_low_inside_an_object_is_the_objects_and_not_the_floors()
 
 
 def test_the_vote_matches_a_plain_count():
-    (evidence,) = gather_evidence(
-        table_top()[0], DefaultSettings(views=8), seed=0, device="cpu", journal=Journal()
-    )
+    prepared = prepare(table_top()[0], DefaultSettings(views=8))
+    evidence = gather_evidence(prepared, prepared.guesses[0], 0, Journal())
     segments, counts = evidence.nearest_patches % np.int32(2), np.zeros((len(evidence.rows), 2))
     for surface in evidence.observation.surfaces:
         leaders, fronts = surface.rows.flat[surface.shown_at], surface.fronts.flat[surface.shown_at]

@@ -15,7 +15,7 @@ from intrinsic_gs_ns.graph.tree import build_tree
 from intrinsic_gs_ns.journal import Journal
 from intrinsic_gs_ns.methods.default import constants, scorer
 from intrinsic_gs_ns.methods.default.borders import Borders, trace_borders
-from intrinsic_gs_ns.methods.default.evidence import gather_evidence
+from intrinsic_gs_ns.methods.default.evidence import gather_evidence, prepare
 from intrinsic_gs_ns.methods.default.features import border_features, measure, measure_patches
 from intrinsic_gs_ns.methods.default.merge import Tree, cut_tree, merge_regions
 from intrinsic_gs_ns.methods.default.observe import observe
@@ -30,9 +30,8 @@ from intrinsic_gs_ns.scene.rotations import upright_axes
 
 @pytest.fixture(scope="module")
 def evidence():
-    return gather_evidence(table_top()[0], DefaultSettings(views=8), seed=0, device="cpu", journal=Journal())[
-        0
-    ]
+    prepared = prepare(table_top()[0], DefaultSettings(views=8))
+    return gather_evidence(prepared, prepared.guesses[0], 0, Journal())
 
 
 @pytest.fixture(scope="module")
