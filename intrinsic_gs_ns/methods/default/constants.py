@@ -47,6 +47,8 @@ EARLY_SHARE = 0.15
 """One network judges alone until the regions are down to this share of the patches."""
 MOST_GROWTH = 0.3
 """A region takes several neighbours in one round only while they add less than this share."""
+PLAIN_ODDS = 2.5
+"""Likelier merges are all made at once. Scoring them afresh would double the time, and gain nothing."""
 CUT_POWER, CUT_SIZE_POWER = 2.0, 0.3
 """The cut has the greatest sum of score ** CUT_POWER * patches ** CUT_SIZE_POWER."""
 WHOLENESS_ODDS = 8.0

@@ -53,7 +53,8 @@ def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Tree:
         while not len((due := _due(regions, borders, judged, bars[0]))[0]):
             bars.pop(0)
         hosts, before = np.arange(len(regions)), made
-        made = _merge_round(*due, c.MOST_GROWTH, nodes, hosts, merges, odds, areas, scores, kinds, made)
+        limits = c.MOST_GROWTH, c.PLAIN_ODDS
+        made = _merge_round(*due, *limits, nodes, hosts, merges, odds, areas, scores, kinds, made)
         if made - before < c.FEW_MERGES * len(regions) and len(bars) > 1:
             bars.pop(0)
         remaining, groups = np.unique(hosts, return_inverse=True)
@@ -89,6 +90,7 @@ def _merge_round(
     targets: np.ndarray,
     due_odds: np.ndarray,
     growth: float,
+    plain_odds: float,
     nodes: np.ndarray,
     hosts: np.ndarray,
     merges: np.ndarray,
@@ -98,13 +100,19 @@ def _merge_round(
     kinds: np.ndarray,
     made: int,
 ) -> int:
-    """Make the merges that change no region too much. Returns the number made in all rounds."""
+    """Make the merges that are plain, or change no region too much. Returns the number in all rounds."""
     gained = np.zeros(len(nodes))
     for place in range(len(guests)):
         guest, host = guests[place], targets[place]
+        is_plain = due_odds[place] > plain_odds
+        while is_plain and (hosts[guest] != guest or hosts[host] != host):
+            guest, host = hosts[guest], hosts[host]
+        if is_plain and areas[nodes[guest]] > areas[nodes[host]]:
+            guest, host = host, guest
         area, total = areas[nodes[guest]], areas[nodes[host]]
         is_full = gained[host] > 0 and gained[host] + area > growth * (total - gained[host])
-        if hosts[guest] != guest or hosts[host] != host or gained[guest] > 0 or is_full:
+        is_changed = hosts[guest] != guest or hosts[host] != host or gained[guest] > 0 or is_full
+        if guest == host or (is_changed and not is_plain):
             continue
         node = len(merges) + made
         merges[made, 0], merges[made, 1], odds[made] = nodes[guest], nodes[host], due_odds[place]
@@ -114,6 +122,9 @@ def _merge_round(
         hosts[guest], nodes[host] = host, node
         gained[host] += area
         made += 1
+    for region in range(len(hosts)):
+        while hosts[region] != hosts[hosts[region]]:
+            hosts[region] = hosts[hosts[region]]
     return made
 
 

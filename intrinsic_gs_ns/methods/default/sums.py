@@ -5,7 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...threads import vector_kernel
+from ...threads import run_blocks, vector_kernel
+
+_VALUES_A_JOB = 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,8 @@ class Sums:
         """Add up by (n,) groups, of which `count` is nowhere. `swapped` borders change sides first."""
         pooled = np.zeros((len(self.values), count + 1))
         swapped = np.zeros(len(groups), bool) if swapped is None else swapped
-        _add_columns(pooled, groups.astype(np.uint32), self.values, self._opposites, swapped)
+        arguments = pooled, groups.astype(np.uint32), self.values, self._opposites, swapped
+        run_blocks(_add_columns, len(pooled), *arguments, block=_VALUES_A_JOB // (len(groups) + 1) + 1)
         return Sums(self.places, np.ascontiguousarray(pooled[:, :count]))
 
     @cached_property
@@ -56,9 +59,15 @@ class Sums:
 
 @vector_kernel
 def _add_columns(
-    pooled: np.ndarray, groups: np.ndarray, values: np.ndarray, opposites: np.ndarray, swapped: np.ndarray
+    start: int,
+    stop: int,
+    pooled: np.ndarray,
+    groups: np.ndarray,
+    values: np.ndarray,
+    opposites: np.ndarray,
+    swapped: np.ndarray,
 ) -> None:
-    for row in range(len(values)):
+    for row in range(start, stop):
         for item in range(len(groups)):
             pooled[row, groups[item]] += values[opposites[row] if swapped[item] else row, item]
 

@@ -7,6 +7,8 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from toy_scenes import UP, floor, orbit, table_top
 
 from intrinsic_gs_ns import DefaultSettings
@@ -231,6 +233,25 @@ def test_merges_make_a_forest_whose_heights_never_fall(measured):
     assert (heights[tree.merges].max(axis=1) <= tree.heights).all()
     counts = [len(np.unique(tree.cut(level))) for level in (-4, -2, 0, 4)]
     assert counts[0] == tree.leaf_count and all(a > b for a, b in itertools.pairwise(counts))
+
+
+@pytest.mark.parametrize("is_plain", [True, False])
+def test_only_plain_merges_chain_within_a_round(measured, is_plain):
+    (regions, borders), rounds = measured, []
+    odds = (
+        constants.PLAIN_ODDS + np.random.default_rng(0).uniform(0, 0.4, len(borders)) - 0.4 * (not is_plain)
+    )
+
+    def judge(features, region_of_patch):
+        rounds.append(region_of_patch)
+        return scorer.Scores(odds[: len(features.first)], np.zeros(1), np.zeros((1, 3)))
+
+    merge_regions(regions, borders, judge)
+    ends = np.c_[borders.first, borders.second]
+    best = [np.where((ends == patch).any(axis=1), odds, -np.inf).argmax() for patch in range(len(regions))]
+    count, chains = connected_components(coo_array((np.ones(len(best)), ends[best].T), (len(regions),) * 2))
+    assert len(set(zip(rounds[1], chains, strict=True))) == rounds[1].max() + 1
+    assert (rounds[1].max() + 1 == count) == is_plain
 
 
 def test_each_branch_is_cut_where_it_scores_best():
