@@ -7,7 +7,6 @@ blocks, and the best are kept. A dataset's cameras are candidates like any other
 
 import heapq
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..graph import nearest_neighbours
 from ..scene import Camera, Gaussians
 from ..scene.framing import normalised, normalised_camera, robust_bounds
 from ..scene.rotations import unit, upright_axes
-from ..threads import map_threads, side_by_side
+from ..threads import map_threads
 from .blocks import BLOCK, DETAIL, RADIUS, Blocks, block_order, make_blocks
 from .projection import shapes
 
@@ -87,19 +86,17 @@ def plan_views(
     candidates = map_threads(attempt, range(len(positions)))
     backs = unit(positions - targets).astype(np.float32)
     fronts = _fronts(candidates, backs, len(blocks))
-
-    def appraise(number: int) -> tuple[np.ndarray, np.ndarray]:
-        candidate, back = candidates[number], backs[number]
+    seen, gains = [], []
+    for candidate, back in zip(candidates, backs, strict=True):
         resolved = 1 / (1 + (wanted_pixels / candidate.pixels) ** 2)
         facing = np.clip(1.1 + 1.5 * (fronts.take(candidate.seen, axis=0) @ back), 0, 1)
         worth = resolved * facing * worths[candidate.seen]
         telling = np.flatnonzero(worth > 0.02)
-        return candidate.seen[telling].astype(np.intp), worth[telling]
-
-    gains = map_threads(appraise, range(len(candidates)))
+        seen.append(candidate.seen[telling].astype(np.intp))
+        gains.append(worth[telling])
     east, north, _ = upright_axes(up) @ backs.T
     sides = np.floor(np.arctan2(north, east) / (2 * np.pi) * len(_SIDES)).astype(int) % len(_SIDES)
-    return [candidates[number].view for number in _most_varied(gains, sides, len(blocks), count)]
+    return [candidates[number].view for number in _most_varied(seen, gains, sides, len(blocks), count)]
 
 
 def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: int = 0) -> tuple[Camera, ...]:
@@ -116,10 +113,9 @@ def virtual_cameras(gaussians: Gaussians, up: np.ndarray, count: int, *, seed: i
 def sort_into_blocks(gaussians: Gaussians) -> tuple[np.ndarray, Gaussians, Blocks, np.ndarray]:
     """The `block_order`, the Gaussians in it, their blocks, and the blocks' worths."""
     gaussians = gaussians.take(order := block_order(gaussians))
+    gaussians.colours, shapes(gaussians)  # cached now, and not by each thread's first view
     blocks = make_blocks(gaussians)
-    # Cached now, and not by each thread's first view.
-    worths, _ = side_by_side(partial(_block_worths, blocks), lambda: (gaussians.colours, shapes(gaussians)))
-    return order, gaussians, blocks, worths
+    return order, gaussians, blocks, _block_worths(blocks)
 
 
 def _block_worths(blocks: Blocks) -> np.ndarray:
@@ -189,15 +185,15 @@ def _fronts(candidates: list[_Candidate], backs: np.ndarray, count: int) -> np.n
 
 
 def _most_varied(
-    gains: list[tuple[np.ndarray, np.ndarray]], sides: np.ndarray, block_count: int, count: int
+    seen: list[np.ndarray], gains: list[np.ndarray], sides: np.ndarray, block_count: int, count: int
 ) -> list[int]:
     """Lazy greedy selection: what has been seen is worth less, so gains only fall."""
     looks = np.ones((len(_SIDES), block_count), np.float32)
-    queue = [(-np.inf, number) for number in range(len(gains))]
+    queue = [(-np.inf, number) for number in range(len(seen))]
     chosen: list[int] = []
     while queue and len(chosen) < count:
         number = heapq.heappop(queue)[1]
-        blocks, worth = gains[number]
+        blocks, worth = seen[number], gains[number]
         gain = float(worth @ (1 / looks[sides[number]].take(blocks) ** 2))
         if queue and gain < -queue[0][0]:
             heapq.heappush(queue, (-gain, number))

@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...threads import run_blocks, vector_kernel
-
-_VALUES_A_JOB = 500_000
+from ...threads import vector_kernel
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +41,7 @@ class Sums:
         """Add up by (n,) groups, of which `count` is nowhere. `swapped` borders change sides first."""
         pooled = np.zeros((len(self.values), count + 1))
         swapped = np.zeros(len(groups), bool) if swapped is None else swapped
-        arguments = pooled, groups.astype(np.uint32), self.values, self._opposites, swapped
-        run_blocks(_add_columns, len(pooled), *arguments, block=_VALUES_A_JOB // (len(groups) + 1) + 1)
+        _add_columns(pooled, groups.astype(np.uint32), self.values, self._opposites, swapped)
         return Sums(self.places, np.ascontiguousarray(pooled[:, :count]))
 
     @cached_property
@@ -59,15 +56,9 @@ class Sums:
 
 @vector_kernel
 def _add_columns(
-    start: int,
-    stop: int,
-    pooled: np.ndarray,
-    groups: np.ndarray,
-    values: np.ndarray,
-    opposites: np.ndarray,
-    swapped: np.ndarray,
+    pooled: np.ndarray, groups: np.ndarray, values: np.ndarray, opposites: np.ndarray, swapped: np.ndarray
 ) -> None:
-    for row in range(start, stop):
+    for row in range(len(values)):
         for item in range(len(groups)):
             pooled[row, groups[item]] += values[opposites[row] if swapped[item] else row, item]
 
