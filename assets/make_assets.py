@@ -20,7 +20,7 @@ sys.path.insert(0, str(HERE.parent / "tests" / "helpers"))
 
 FRAMES = 24
 WIDTH = 280
-LEVELS = {"Patches (-4)": -4, "Parts (-1)": -1, "Objects (0)": 0}
+LEVELS = {"Patches (-4)": -4, "Parts (-1.5)": -1.5, "Objects (0)": 0}
 
 
 def screenshot(result: Result) -> None:
