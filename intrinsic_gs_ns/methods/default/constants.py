@@ -66,7 +66,10 @@ CRUMB_PATCHES, CRUMB_SIZE = 3, 1 / 30
 SCRAP_HEIGHT = -0.1
 """The granularity at which a scrap comes off again."""
 OBJECT_SCORE, OBJECT_FAVOUR = 0.1, 3.0
-"""A segment that scores less is no object. Losing an object is so much worse than keeping a piece of wall."""
+"""A segment that scores less is no object. Losing an object is so much worse than keeping a piece of wall.
+
+That fades with the segment's share of the scene, since keeping a whole room spoils every export.
+"""
 ODDS_A_STEP = 2.5
 """One step of granularity, in log-odds."""
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -33,6 +34,16 @@ class Tree:
     """(nodes, 3) the chance of each kind."""
     patch_odds: np.ndarray
     """(E,) of the patches' own borders."""
+
+    @property
+    def count(self) -> int:
+        """Of patches."""
+        return len(self.scores) - len(self.merges)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """(nodes,) in patches."""
+        return Hierarchy(self.count, self.merges, self.odds).totals(np.ones(self.count))
 
 
 def merge_regions(regions: Regions, borders: Borders, judge: Judge) -> Tree:
@@ -130,10 +141,9 @@ def _merge_round(
 
 def cut_tree(tree: Tree) -> Hierarchy:
     """Granularity 0 is the best set of nodes. Finer and coarser levels follow the odds of the merges."""
-    count, merges = len(tree.scores) - len(tree.merges), tree.merges.tolist()
-    sizes = Hierarchy(count, tree.merges, tree.odds).totals(np.ones(count))
+    count, sizes, merges = tree.count, tree.sizes, tree.merges.tolist()
     favours = 1 + c.SUBJECT_FAVOUR * (tree.kinds[:, _OBJECT] * sizes / count) ** 2
-    best = (cut_terms(tree.scores, sizes) * favours * _cohesion(tree, sizes)).tolist()
+    best = (cut_terms(tree.scores, sizes) * favours * _cohesion(tree)).tolist()
     whole = [True] * count
     for (left, right), odds in zip(merges, tree.odds.tolist(), strict=True):
         node, parts = len(whole), best[left] + best[right]
@@ -156,12 +166,12 @@ def cut_terms(scores: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return scores**c.CUT_POWER * sizes**c.CUT_SIZE_POWER
 
 
-def _cohesion(tree: Tree, sizes: np.ndarray) -> np.ndarray:
+def _cohesion(tree: Tree) -> np.ndarray:
     """(nodes,) from 0 to 1: how well each holds at its weakest merge, by the heft of the smaller part.
 
     A node's own score cannot tell: with few neighbours left, even a whole garden looks like one thing.
     """
-    heft = sizes**c.CUT_SIZE_POWER
+    heft = tree.sizes**c.CUT_SIZE_POWER
     unlikelihoods = np.logaddexp(0, c.DOUBT_STEEPNESS * (c.DOUBTED_ODDS - tree.odds))
     own = (unlikelihoods * heft[tree.merges].min(axis=1)).tolist()
     doubts = [0.0] * (len(heft) - len(own))
@@ -173,7 +183,7 @@ def _cohesion(tree: Tree, sizes: np.ndarray) -> np.ndarray:
 def own_kinds(tree: Tree) -> np.ndarray:
     """(nodes,) indices into `KINDS`: what each would be as a segment."""
     chances = tree.kinds.copy()
-    chances[:, _OBJECT] *= c.OBJECT_FAVOUR * (tree.scores >= c.OBJECT_SCORE)
+    chances[:, _OBJECT] *= c.OBJECT_FAVOUR ** (1 - tree.sizes / tree.count) * (tree.scores >= c.OBJECT_SCORE)
     return chances.argmax(axis=1)
 
 

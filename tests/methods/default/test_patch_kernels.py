@@ -19,11 +19,12 @@ from intrinsic_gs_ns.methods.default import constants, scorer
 from intrinsic_gs_ns.methods.default.borders import Borders, trace_borders
 from intrinsic_gs_ns.methods.default.evidence import gather_evidence, prepare
 from intrinsic_gs_ns.methods.default.features import border_features, measure, measure_patches
-from intrinsic_gs_ns.methods.default.merge import Tree, cut_tree, merge_regions
+from intrinsic_gs_ns.methods.default.merge import Tree, cut_tree, merge_regions, own_kinds
 from intrinsic_gs_ns.methods.default.observe import observe
 from intrinsic_gs_ns.methods.default.patches import cut_patches, surface_graph
 from intrinsic_gs_ns.methods.default.regions import describe_patches
 from intrinsic_gs_ns.methods.default.sums import Sums, sum_by
+from intrinsic_gs_ns.methods.grouping import KINDS
 from intrinsic_gs_ns.rendering.blocks import BLOCK, make_blocks
 from intrinsic_gs_ns.rendering.viewpoints import View
 from intrinsic_gs_ns.scene import GSPLAT_RULES
@@ -270,6 +271,12 @@ def test_a_likely_last_merge_does_not_make_one_thing_of_parts_that_never_belonge
     tree = Tree(merges, np.array([inner_odds, 1.1]), scores, np.tile([1.0, 0, 0], (5, 1)), np.zeros(0))
     tree.kinds[:3] = [0, 1, 0]
     assert len(np.unique(cut_tree(tree).cut())) == segments
+
+
+def test_a_doubtful_piece_is_an_object_but_a_doubtful_whole_scene_is_not():
+    merges = np.c_[[0, *range(10, 18)], range(1, 10)].astype(np.int32)
+    tree = Tree(merges, np.ones(9), np.ones(19), np.tile([0.3, 0.7, 0], (19, 1)), np.zeros(0))
+    assert [KINDS[kind] for kind in own_kinds(tree)[[0, -1]]] == ["object", "background"]
 
 
 def test_features_do_not_depend_on_how_borders_are_dealt_to_threads(measured, monkeypatch):
